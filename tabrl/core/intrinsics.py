@@ -1,0 +1,61 @@
+"""The compiled forms of `primitives`. Imported only to compile."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, errors, types
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import intrinsic
+
+from tabrl.core.primitives import folded_product, rarely, vector
+
+
+def _ravel(array: Any) -> Any:
+    return array.ravel()
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _vector(typing_context: Any, given: Any) -> Any:
+    if isinstance(given, types.Array) and given.ndim == 1:
+        return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
+    if isinstance(given, types.Array):
+        flat = types.Array(given.dtype, 1, "C")
+        return flat(given), lambda context, builder, *call: context.compile_internal(builder, _ravel, *call)
+    is_tuple = isinstance(given, types.BaseTuple)
+    items = list(given) if is_tuple else [given]
+    if not all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in items):
+        raise errors.TypingError(f"expected a number, a tuple of numbers or an array, not {given}")
+    dtype = types.float64 if any(isinstance(item, types.Float) for item in items) else types.int64
+    result = types.UniTuple(dtype, max(1, len(items)))  # padded, as Numba cannot index an empty tuple
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, args[0], len(items)) if is_tuple else args
+        cast = [context.cast(builder, value, item, dtype) for value, item in zip(values, items, strict=True)]
+        return context.make_tuple(builder, result, cast or [context.get_constant(dtype, 0)])
+
+    return result(given), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _rarely(typing_context: Any, condition: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        truth = context.is_true(builder, condition, args[0])
+        expect = builder.module.declare_intrinsic(
+            "llvm.expect", [truth.type], ir.FunctionType(truth.type, [truth.type] * 2)
+        )
+        return builder.call(expect, [truth, cgutils.false_bit])
+
+    return types.boolean(condition), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _folded_product(typing_context: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide, half = ir.IntType(128), ir.IntType(64)
+        product = builder.mul(*(builder.zext(value, wide) for value in args))
+        return builder.xor(builder.trunc(builder.lshr(product, wide(64)), half), builder.trunc(product, half))
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
+INTRINSICS: dict[Any, Any] = {vector: _vector, rarely: _rarely, folded_product: _folded_product}
