@@ -1,0 +1,62 @@
+import math
+
+import numpy as np
+
+from tabrl.core.arrays import extended
+from tabrl.core.streams import below
+from tabrl.learners.agent import Agent, Setup, option
+from tabrl.learners.experience import ModelLearner
+
+
+class Rule(ModelLearner):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.kappa: float = setup.agent.kappa
+        self.memory: float = setup.agent.memory
+        self.now = 0
+        self.last_tried = np.zeros(self.table.q.size, np.int64)
+
+    def saved(self) -> tuple[str, ...]:
+        return *super().saved(), "now", "last_tried"
+
+    def sound(self) -> bool:
+        return super().sound() and len(self.last_tried) == self.table.q.size
+
+    def resize(self, rows: int) -> None:
+        super().resize(rows)
+        self.last_tried = extended(self.last_tried, self.table.q.size)
+
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        model, table = self.model, self.table
+        self.now += 1
+        model.fade(self.pair(), math.exp((self.last_tried[self.pair()] - self.now) / self.memory))
+        self.last_tried[self.pair()] = self.now
+        self.learn_directly(reward, after, terminated)
+        for _ in range(self.planning_steps):
+            pick, draw = self.explorer.rng.halves()
+            row = self.split(model.tried[below(model.pairs, pick)])[0]
+            action = table.any_allowed(row, draw)
+            pair = row * table.width() + action
+            if model.first_from[pair]:
+                target = model.target(model.sample(pair, self.explorer.rng.random()), table, self.gamma)
+            else:  # an untried action is taken to change nothing
+                target = self.gamma * table.best[row]
+            self.update(row, action, target + self.kappa * math.sqrt(self.now - self.last_tried[pair]))
+        return self.choose(after)
+
+
+class DynaQPlus(Agent):
+    """Dyna-Q+: Dyna-Q for a world that changes. It plans with a bonus for whatever has not been tried for τ steps.
+
+        Q(s, a) += α [r + κ √τ + γ max Q(s', ·) − Q(s, a)]
+
+    Old outcomes fade from its model by exp(−τ / memory). Sutton (1990); Sutton & Barto, section 8.3.
+    """
+
+    planning_steps: int = option(10, 0, 100_000)
+    kappa: float = option(0.001, 0, math.inf)
+    memory: float = option(2000.0, 1e-9, math.inf)
+
+    name = "dyna-q-plus"
+    learner = Rule
+    thrift = 5

@@ -1,0 +1,20 @@
+from tabrl.learners.agent import Agent, Learner
+
+
+class Rule(Learner):
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        later = self.explorer.expectation(self.table, after)
+        self.update(self.row, self.action, self.target(reward, later, terminated))
+        return self.choose(after)
+
+
+class ExpectedSarsa(Agent):
+    """Expected SARSA: SARSA without the noise of sampling the next action.
+
+        Q(s, a) += α [r + γ Σ π(a'|s') Q(s', a') − Q(s, a)]
+
+    Van Seijen et al. (2009); Sutton & Barto, section 6.6.
+    """
+
+    name = "expected-sarsa"
+    learner = Rule

@@ -1,0 +1,45 @@
+from tabrl.learners.agent import Agent, Learner, Setup, option
+from tabrl.learners.backlog import Backlog
+
+
+class Rule(Learner):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.n: int = setup.agent.n
+        self.backlog = Backlog(self.n)
+
+    def sound(self) -> bool:
+        return super().sound() and self.backlog.fits(self.table) and self.backlog.count < self.n
+
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        action = self.choose(after)
+        self.backlog.add(self.row, self.action, reward)
+        if self.backlog.count == self.n:
+            self.settle_oldest(after, action, terminated)
+        return action
+
+    def finish(self, terminated: bool) -> None:
+        while self.backlog.count:
+            self.settle_oldest(self.row, self.action, terminated)
+
+    def settle_oldest(self, row: int, action: int, terminated: bool) -> None:
+        backlog = self.backlog
+        target = 0.0 if terminated else self.table.q[row, action]
+        for at in range(backlog.count - 1, -1, -1):
+            target = backlog.rewards[at] + self.gamma * target
+        self.update(backlog.pairs[0, 0], backlog.pairs[0, 1], target)
+        backlog.drop_oldest()
+
+
+class NStepSarsa(Agent):
+    """n-step SARSA: waits for `n` real rewards before it bootstraps.
+
+        Q(s, a) += α [r₁ + γ r₂ + … + γⁿ Q(sₙ, aₙ) − Q(s, a)]
+
+    Sutton & Barto, section 7.2.
+    """
+
+    n: int = option(4, 1, 10_000)
+
+    name = "n-step-sarsa"
+    learner = Rule

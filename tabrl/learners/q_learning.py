@@ -1,0 +1,19 @@
+from tabrl.learners.agent import Agent, Learner
+
+
+class Rule(Learner):
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        self.update(self.row, self.action, self.target(reward, self.table.best[after], terminated))
+        return self.choose(after)
+
+
+class QLearning(Agent):
+    """Q-learning: learns the greedy policy's values while it explores.
+
+        Q(s, a) += α [r + γ max Q(s', ·) − Q(s, a)]
+
+    Watkins (1989); Sutton & Barto, section 6.5.
+    """
+
+    name = "q-learning"
+    learner = Rule

@@ -1,0 +1,20 @@
+from tabrl.learners.agent import Agent, Learner
+
+
+class Rule(Learner):
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        action = self.choose(after)
+        self.update(self.row, self.action, self.target(reward, self.table.q[after, action], terminated))
+        return action
+
+
+class Sarsa(Agent):
+    """SARSA: learns the values of the policy that it follows, exploration included.
+
+        Q(s, a) += α [r + γ Q(s', a') − Q(s, a)]
+
+    Rummery and Niranjan (1994); Sutton & Barto, section 6.4.
+    """
+
+    name = "sarsa"
+    learner = Rule

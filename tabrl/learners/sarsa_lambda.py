@@ -1,0 +1,23 @@
+from tabrl.learners.agent import Agent, option
+from tabrl.learners.traces import TraceLearner
+
+
+class Rule(TraceLearner):
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        action = self.choose(after)
+        self.spread(self.target(reward, self.table.q[after, action], terminated))
+        return action
+
+
+class SarsaLambda(Agent):
+    """SARSA(λ) with replacing traces: each error also reaches the pairs that led up to it.
+
+        δ = r + γ Q(s', a') − Q(s, a);  e(s, a) = 1;  Q += α δ e;  e *= γ λ
+
+    `lam` is λ. Singh and Sutton (1996); Sutton & Barto, section 12.7.
+    """
+
+    lam: float = option(0.8, 0, 1)
+
+    name = "sarsa-lambda"
+    learner = Rule

@@ -1,0 +1,141 @@
+"""The table of action values. Every read and write of Q goes through here."""
+
+import functools
+import math
+
+import numpy as np
+
+from tabrl.core.arrays import Floats, Integers, extended
+from tabrl.core.errors import TabrlError
+from tabrl.core.part import FIXED_WIDTH, Part
+from tabrl.core.streams import below
+from tabrl.states.actions import MAX_ACTIONS
+
+MAX_PAIRS = 200_000_000  # about 4 GB
+SEVERAL = MAX_ACTIONS  # no action has this number
+
+
+def check_size(rows: int, actions: int) -> None:
+    if rows * actions > MAX_PAIRS:
+        raise TabrlError(
+            f"a table of {rows:,} states by {actions:,} actions is too large for memory (the limit is {MAX_PAIRS:,} "
+            "values); use fewer states, or states=tabrl.Growing() to store only those that are met"
+        )
+
+
+def filled(rows: int, actions: int, value: float) -> Floats:
+    check_size(rows, actions)
+    return np.full((rows, actions), value)
+
+
+@functools.cache
+def _picks(width: int) -> Integers:
+    """For each set of tied actions, a run of slots that they share evenly: breaking a tie takes no branch."""
+    slots = math.lcm(*range(1, width + 1))
+    members = ([action for action in range(width) if ties >> action & 1] or [0] for ties in range(1 << width))
+    return np.array([actions * (slots // len(actions)) for actions in members], np.uint8).T.ravel()
+
+
+class Table(Part):
+    """Q, with each row's best value and best actions kept beside it.
+
+    Choosing an action is then a look-up, and need not wait for the arithmetic of the update before it.
+    """
+
+    def __init__(self, q: Floats, masked: bool) -> None:
+        rows, actions = q.shape
+        self.q = q
+        self.visits = np.zeros((rows, actions), np.int64)
+        self.blocked = np.zeros((rows, actions if masked else 0), np.bool_)  # the mask last seen in each state
+        self.best = np.zeros(rows)
+        # A narrow row has a bit set for each best action. A wide row names its best action, or SEVERAL.
+        self.ties = np.zeros(rows, np.uint16)
+        self.picks = _picks(actions if actions <= FIXED_WIDTH else 1)
+
+    def saved(self) -> tuple[str, ...]:
+        return "q", "visits", "blocked"
+
+    def sound(self) -> bool:
+        return len(self.q) == len(self.visits) == len(self.blocked) == len(self.best)
+
+    def resize(self, rows: int, initial_q: float) -> None:
+        check_size(rows, self.q.shape[1])
+        self.q = extended(self.q, rows, initial_q)
+        for name in "visits", "blocked", "best", "ties":
+            setattr(self, name, extended(getattr(self, name), rows))
+
+    def width(self) -> int:
+        return int(self.q.shape[1])
+
+    def allows(self, row: int, action: int) -> bool:
+        return self.blocked.shape[1] == 0 or not self.blocked[row, action]
+
+    def value(self, row: int, action: int) -> float:
+        """Q, or minus infinity for an action that is not allowed."""
+        return self.q[row, action] if self.allows(row, action) else -math.inf
+
+    def set(self, row: int, action: int, value: float) -> None:
+        old, best, ties = self.q[row, action], self.best[row], int(self.ties[row])
+        self.q[row, action] = value
+        if not self.allows(row, action):
+            return
+        if self.width() <= FIXED_WIDTH:
+            bit = 1 << (action & 7)
+            ties = (ties & ~bit if value <= best else 0) | (bit if value >= best else 0)
+            dethroned = ties == 0
+        else:
+            ties = action if value > best else SEVERAL if value == best > old else ties
+            dethroned = old == best > value
+        self.best[row], self.ties[row] = best if best > value else value, ties
+        if dethroned:
+            self.refresh(row)
+
+    def add(self, pair: int, amount: float) -> None:
+        """Change one value (pair = row × width + action) and leave its row to be refreshed before it is next used."""
+        self.q.flat[pair] += amount
+
+    def refresh(self, row: int) -> None:
+        best = self.value(row, 0)
+        for action in range(1, self.width()):
+            value = self.value(row, action)
+            best = best if best > value else value
+        ties = count = 0
+        for action in range(self.width()):
+            is_best = self.value(row, action) == best
+            ties += is_best << action if self.width() <= FIXED_WIDTH else is_best * action
+            count += is_best
+        self.best[row], self.ties[row] = best, ties if self.width() <= FIXED_WIDTH or count == 1 else SEVERAL
+
+    def refresh_all(self) -> None:
+        for row in range(len(self.q)):
+            self.refresh(row)
+
+    def greedy(self, row: int, bits: int) -> int:
+        """One of the best actions, chosen by 32 random bits."""
+        ties, width = int(self.ties[row]), self.width()
+        if width <= FIXED_WIDTH:
+            return int(self.picks[np.uint64((below(len(self.picks) >> width, bits) << width) + ties)])
+        return self.any_above(row, self.best[row], bits) if ties == SEVERAL else ties
+
+    def any_allowed(self, row: int, bits: int) -> int:
+        return self.any_above(row, -math.inf, bits) if self.blocked.shape[1] else below(self.width(), bits)
+
+    def any_above(self, row: int, floor: float, bits: int) -> int:
+        """One of the allowed actions whose value is not below `floor`."""
+        count = 0
+        for action in range(self.width()):
+            count += self.allows(row, action) & (not self.q[row, action] < floor)
+        skip = below(count, bits)
+        for action in range(self.width()):
+            skip -= self.allows(row, action) & (not self.q[row, action] < floor)
+            if skip < 0:
+                return action
+        return 0
+
+    def mean(self, row: int) -> float:
+        total, count = 0.0, 0
+        for action in range(self.width()):
+            if self.allows(row, action):
+                total += self.q[row, action]
+                count += 1
+        return total / count

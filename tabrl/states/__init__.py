@@ -1,0 +1,1 @@
+"""Observations to rows of the table, and columns of the table to actions."""

@@ -1,0 +1,103 @@
+"""Columns of the table as the actions that an environment takes."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tabrl.core.errors import TabrlError, whole
+from tabrl.core.part import Part
+
+MAX_ACTIONS = 65_535
+LEVELS = 5  # for each dimension of a Box, unless the user says otherwise
+
+Actions = int | Sequence[Any] | None
+
+
+class ActionMap(Part):
+    """`choices[column]` is the action. Compiled worlds get it from `decode`."""
+
+    def __init__(self, choices: Sequence[Any], dtype: str | None = None) -> None:
+        self.dtype = dtype
+        self.choices = [np.array(choice, dtype) if dtype else _plain(choice) for choice in choices]
+        self.start = self.choices[0] if type(self.choices[0]) is int else 0
+
+    def decode(self, column: int) -> Any:
+        return column + self.start
+
+    def action(self, column: int) -> Any:
+        return self.choices[column].copy() if self.dtype else self.choices[column]
+
+    def to_data(self) -> dict[str, Any]:
+        return {"choices": [choice.tolist() if self.dtype else choice for choice in self.choices], "dtype": self.dtype}
+
+
+class ActionGrid(ActionMap):
+    """Actions that are arrays."""
+
+    def __init__(self, choices: Sequence[Any], dtype: str) -> None:
+        super().__init__(choices, dtype)
+        self.values = np.array(self.choices).reshape(len(self.choices), -1)
+
+    def decode(self, column: int) -> Any:
+        return self.values[column]
+
+
+def action_map(choices: Sequence[Any], dtype: str | None) -> ActionMap:
+    return ActionGrid(choices, dtype) if dtype else ActionMap(choices)
+
+
+def choose_actions(space: Any, wish: Actions) -> ActionMap:
+    """`wish` is the number or list of actions where no space is declared, and the levels of each dimension of a Box."""
+    if isinstance(space, spaces.Box):
+        if not space.is_bounded():
+            raise TabrlError(f"cannot lay a grid over the unbounded actions {space}; give the space finite bounds")
+        counts = np.ravel(LEVELS if wish is None else wish).tolist()  # type: ignore[arg-type]
+        if len(counts) not in (1, space.low.size):
+            raise TabrlError(f"actions has {len(counts)} values, but the action space has {space.low.size} dimensions")
+        counts = [whole("actions", count, 2, MAX_ACTIONS) for count in counts * (space.low.size // len(counts))]
+        levels = map(np.linspace, space.low.ravel(), space.high.ravel(), counts)
+        return _grid(space, [np.unique(values.astype(space.dtype)) for values in levels])
+    if space is None:
+        if wish is None:
+            raise TabrlError("the problem declares no action_space; give actions=n, or a list of its actions")
+        if isinstance(wish, Sequence) and not isinstance(wish, str):
+            return ActionMap(_product([wish], lambda choice: choice[0]))
+        return ActionMap(range(whole("actions", wish, 1, MAX_ACTIONS)))
+    declared = _declared(space)
+    if wish is not None and wish != len(declared.choices):
+        raise TabrlError(f"actions={wish!r} contradicts the problem's action space, {space}; leave it out")
+    return declared
+
+
+def _declared(space: Any) -> ActionMap:
+    if isinstance(space, spaces.Discrete):
+        return ActionMap(_product([range(space.start, space.start + space.n)], lambda choice: choice[0]))
+    if isinstance(space, spaces.MultiDiscrete):
+        return _grid(space, list(map(range, space.start.ravel(), (space.start + space.nvec).ravel())))
+    if isinstance(space, spaces.MultiBinary):
+        return _grid(space, [range(2)] * math.prod(space.shape))
+    if isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space):
+        return ActionMap(_product([_declared(part).choices for part in space], tuple))
+    raise TabrlError(f"actions of the form {space} are not supported; wrap the problem so that they are Discrete")
+
+
+def _grid(space: Any, levels: list[Any]) -> ActionMap:
+    return ActionGrid(_product(levels, lambda choice: np.reshape(choice, space.shape)), space.dtype.name)
+
+
+def _product(levels: list[Any], convert: Any) -> list[Any]:
+    count = math.prod(map(len, levels))
+    if not 1 <= count <= MAX_ACTIONS:
+        raise TabrlError(f"the problem has {count:,} actions; a table can have from 1 to {MAX_ACTIONS:,}")
+    return [convert(choice) for choice in itertools.product(*levels)]
+
+
+def _plain(choice: Any) -> Any:
+    """As it will be after saving and loading."""
+    if isinstance(choice, list | tuple):
+        return tuple(map(_plain, choice))
+    return choice.item() if isinstance(choice, np.generic) else choice

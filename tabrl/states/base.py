@@ -1,0 +1,61 @@
+"""The contract of a state map."""
+
+from typing import Any
+
+from tabrl.core.compiling import compiled
+from tabrl.core.errors import TabrlError
+from tabrl.core.part import Part
+
+INVALID = -1
+UNSEEN = -2
+
+
+class StateMap(Part):
+    """Maps an observation to a row.
+
+    A compiled world's observation goes straight to `row`. One from Python is first `put` where compiled code can
+    reach it, and `staged` then maps it, within the same compiled call as the learning step.
+    """
+
+    count: int  # rows in use
+    grows = False
+
+    def capacity(self) -> int:
+        """The rows that the table must have."""
+        return self.count
+
+    def row(self, observation: Any) -> int:
+        """The row, or INVALID, after which `complaint` says why. A map that grows gives a new state a new row."""
+        raise NotImplementedError
+
+    def put(self, observation: Any) -> int:
+        """Returns the number to pass to `staged`."""
+        raise NotImplementedError
+
+    def staged(self, number: int) -> int:
+        return self.row(number)
+
+    def peek(self, number: int) -> int:
+        """As `staged`, but a new state is UNSEEN."""
+        return self.staged(number)
+
+    def find(self, observation: Any) -> int:
+        """The row of an observation, or UNSEEN. The map is left as it is."""
+        row = compiled(self.peek, int)(self.put(observation))
+        if row == INVALID:
+            raise self.complaint()
+        return row
+
+    def complaint(self) -> TabrlError:
+        raise NotImplementedError
+
+    def observation(self, row: int) -> list[int] | None:
+        """The whole numbers that map to a row, where there is just one such observation."""
+        return None
+
+    def describe(self, row: int) -> str:
+        raise NotImplementedError
+
+    def to_data(self) -> dict[str, Any]:
+        """The constructor's arguments, as JSON values."""
+        raise NotImplementedError

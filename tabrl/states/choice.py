@@ -1,0 +1,143 @@
+"""Choosing the state map that suits an observation space."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tabrl.core.arrays import Floats
+from tabrl.core.errors import TabrlError, number, whole
+from tabrl.states.base import StateMap
+from tabrl.states.cells import Axis, Cells
+from tabrl.states.direct import Direct
+from tabrl.states.hashed import Hashed
+from tabrl.states.named import Named
+
+MOST_LAID_OUT = 2_000_000  # a space of several axes with more cells than this gets a table that grows
+UNBOUNDED = 1e30  # Gymnasium also writes "no bound" as ±3.4e38
+ANY_WHOLE = {"size": 2**52, "low": -(2.0**51)}  # an axis with no declared range
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Cut each continuous dimension into `count` equal bins between `low` and `high`.
+
+    Each is one value for all dimensions or a list with one for each. A bound left as None comes from the space or,
+    where that has none, from random play.
+    """
+
+    count: int | Sequence[int] | None = None
+    low: float | Sequence[float | None] | None = None
+    high: float | Sequence[float | None] | None = None
+
+
+@dataclass(frozen=True)
+class Growing:
+    """Give a state a row only when it is met, however large the declared space."""
+
+
+States = Bins | Growing | Callable[[Any], Any] | StateMap | None
+MAPS: dict[str, type[StateMap]] = {kind.__name__: kind for kind in (Direct, Cells, Hashed, Named)}
+
+
+def choose_map(space: Any, wish: States, sample: Callable[[], list[Any]], names: Sequence[str] = ()) -> StateMap:
+    """`sample` gives observations from random play. It is called only where a range or a shape is unknown."""
+    if isinstance(wish, StateMap):
+        return wish
+    if callable(wish) and not isinstance(wish, type):
+        return Named(features=wish)
+    if not isinstance(wish, Bins | Growing | None):
+        raise TabrlError(
+            f"states must be tabrl.Bins(...), tabrl.Growing() or a function of the observation, not {wish!r}"
+        )
+    if space is None and isinstance(wish, Bins):
+        space = spaces.Box(-np.inf, np.inf, (np.size(sample()[0]),))
+    leaves = list(_leaves(space, ()))
+    if isinstance(wish, Bins) and not any(isinstance(leaf, spaces.Box) for _, leaf in leaves):
+        raise TabrlError(f"bins are for Box observations, but this problem's are {space}; leave them out")
+    if not leaves or not all(isinstance(leaf, _NUMERIC) for _, leaf in leaves):
+        return Named()
+    if isinstance(space, spaces.Discrete) and wish is None:
+        return Direct(int(space.n), int(space.start))
+    flat = all(len(path) == 1 and isinstance(leaf, spaces.Discrete) for path, leaf in leaves) and isinstance(
+        space, spaces.Tuple
+    )
+    paths = [] if flat or leaves[0][1] is space else [path for path, _ in leaves]
+    axes = [axis for path, leaf in leaves for axis in _axes(path, leaf, isinstance(wish, Bins))]
+    axes = [axis._replace(name=names[at] if names else axis.name or f"value {at}") for at, axis in enumerate(axes)]
+    axes = _binned(axes, wish if isinstance(wish, Bins) else Bins(), lambda: _flattened(sample(), axes, paths))
+    huge = math.prod(axis.size for axis in axes) > MOST_LAID_OUT
+    return Hashed(axes, paths) if huge or isinstance(wish, Growing) else Cells(axes, paths)
+
+
+_NUMERIC = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box
+
+
+def _leaves(space: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        for key, inner in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
+            yield from _leaves(inner, (*path, key))
+    else:
+        yield path, space
+
+
+def _axes(path: tuple[Any, ...], leaf: Any, bin_integers: bool) -> Iterator[Axis]:
+    """A continuous dimension comes with size 0, to be settled by `_binned`."""
+    if isinstance(leaf, spaces.Box):
+        lows, highs = leaf.low.astype(float), leaf.high.astype(float)
+    elif isinstance(leaf, spaces.MultiBinary):
+        lows, highs = np.zeros(leaf.shape), np.ones(leaf.shape)
+    else:
+        lows, highs = leaf.start, leaf.start + (leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec) - 1
+    continuous = isinstance(leaf, spaces.Box) and (bin_integers or np.issubdtype(leaf.dtype, np.floating))
+    stem = ".".join(map(str, path)) if any(isinstance(key, str) for key in path) else ""
+    for at, (low, high) in enumerate(zip(np.ravel(lows).tolist(), np.ravel(highs).tolist(), strict=True)):
+        name = f"{stem}[{at}]" if stem and np.size(lows) > 1 else stem
+        if continuous:
+            yield Axis(name, 0, low, high)
+        else:
+            yield Axis(name, int(high - low) + 1, low) if high - low < 2**50 else Axis(name, **ANY_WHOLE)  # type: ignore
+
+
+def _binned(axes: list[Axis], bins: Bins, sample: Callable[[], Floats]) -> list[Axis]:
+    open_axes = [at for at, axis in enumerate(axes) if axis.high is not None]
+    counts, lows, highs = (_each(name, getattr(bins, name), len(open_axes)) for name in ("count", "low", "high"))
+    usual = min(max(round(10_000 ** (1 / max(len(open_axes), 1))), 3), 30)  # about 10,000 cells in all
+    axes, seen = list(axes), None
+    for at, count, low, high in zip(open_axes, counts, lows, highs, strict=True):
+        name, _, declared_low, declared_high = axes[at]
+        bounds = [
+            declared if given is None else number("a bound of the bins", given)
+            for given, declared in ((low, declared_low), (high, declared_high))
+        ]
+        for side, bound in enumerate(bounds):
+            if bound is None or abs(bound) > UNBOUNDED:
+                seen = np.percentile(sample(), [0.5, 99.5], axis=0) if seen is None else seen
+                bounds[side] = float(seen[side, at])
+        first, last = map(float, bounds)  # type: ignore[arg-type]
+        if not first < last and (low, high) != (None, None):
+            raise TabrlError(f"the bins of {name} need low below high, not {first:g} and {last:g}")
+        size = usual if count is None else whole("the number of bins", count, 1, 10**9)
+        axes[at] = Axis(name, size, first, last) if first < last else Axis(name, size, first - 1, first + 1)
+    return axes
+
+
+def _each(name: str, value: Any, dimensions: int) -> list[Any]:
+    values = list(value) if np.ndim(value) else [value] * dimensions
+    if len(values) != dimensions:
+        raise TabrlError(f"the bins' {name} has {len(values)} values, but there are {dimensions} continuous dimensions")
+    return values
+
+
+def _flattened(observations: list[Any], axes: list[Axis], paths: list[tuple[Any, ...]]) -> Floats:
+    reader = Cells([Axis(axis.name, 1, 0) for axis in axes], paths)
+    rows = np.zeros((len(observations), len(axes)))
+    for row, observation in zip(rows, observations, strict=True):
+        reader.put(observation)
+        row[:] = reader.values
+    if not np.isfinite(rows).all():
+        raise TabrlError("an observation holds NaN or infinity")
+    return rows

@@ -1,0 +1,88 @@
+import dataclasses
+import enum
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tabrl.core.arrays import capacity_for
+from tabrl.core.errors import TabrlError
+from tabrl.states.base import UNSEEN, StateMap
+
+
+class Named(StateMap):
+    """States of any kind (text, tuples, boards), or a user's features of them. Each gets a row when it is first met."""
+
+    grows = True
+
+    def __init__(self, keys: Sequence[Any] = (), features: Callable[[Any], Any] | None = None) -> None:
+        self.features = features
+        self.keys = [_key(key) for key in keys]
+        self.rows = {key: row for row, key in enumerate(self.keys)}
+        self.room = capacity_for(len(self.keys), 0)
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.keys)
+
+    def saved(self) -> tuple[str, ...]:
+        return ("room",)
+
+    def sound(self) -> bool:
+        return self.count <= self.room
+
+    def capacity(self) -> int:
+        return self.room
+
+    def reserve(self, steps: int) -> int:
+        self.room = capacity_for(self.count, self.room)
+        return min(steps, (self.room - self.count) // 2)  # a step and a reset may each meet a new state
+
+    def put(self, observation: Any) -> int:
+        key = _key(self.features(observation) if self.features else observation)
+        row = self.rows.get(key)
+        if row is None:
+            row = self.rows[key] = len(self.keys)
+            self.keys.append(key)
+        return row
+
+    def staged(self, number: int) -> int:
+        return number
+
+    def find(self, observation: Any) -> int:
+        return self.rows.get(_key(self.features(observation) if self.features else observation), UNSEEN)
+
+    def describe(self, row: int) -> str:
+        return str(self.keys[row])
+
+    def to_data(self) -> dict[str, Any]:
+        return {"keys": self.keys}
+
+
+_PLAIN = {int, str, bool, type(None)}
+
+
+def _key(state: Any) -> Hashable:
+    """Equal states as one value of nested tuples, which survives being saved as JSON."""
+    if type(state) in _PLAIN:
+        return state
+    if isinstance(state, tuple | list):
+        return tuple(state) if _PLAIN.issuperset(map(type, state)) else tuple(map(_key, state))
+    if isinstance(state, np.ndarray | np.generic):
+        return _key(state.tolist())
+    if isinstance(state, enum.Enum):
+        return _key(state.value)
+    if isinstance(state, int | float | str):
+        if isinstance(state, float) and math.isnan(state):
+            raise TabrlError("the observation holds NaN")
+        return state
+    if isinstance(state, bytes | bytearray):
+        return tuple(state)
+    if isinstance(state, set | frozenset | Mapping):
+        return tuple(sorted(map(_key, state.items() if isinstance(state, Mapping) else state), key=repr))
+    if dataclasses.is_dataclass(state):
+        return tuple(_key(getattr(state, field.name)) for field in dataclasses.fields(state))
+    raise TabrlError(
+        f"a {type(state).__name__} cannot serve as a state; pass states=a function that turns it into numbers or text"
+    )
