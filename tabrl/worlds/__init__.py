@@ -1,0 +1,1 @@
+"""Problems: the built-in worlds, finite models, twins of Gymnasium tasks, and adapters for everything else."""

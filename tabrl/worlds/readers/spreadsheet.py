@@ -1,0 +1,142 @@
+"""A model, or a log of transitions, in a CSV file."""
+
+import os
+import re
+import unicodedata
+
+import numpy as np
+
+from tabrl.core.arrays import Flags, Floats, Integers
+from tabrl.core.errors import TabrlError, unknown
+from tabrl.core.files import FilePath, read_text
+from tabrl.learners.table import check_size
+from tabrl.worlds.readers import columns, numerals
+from tabrl.worlds.readers.columns import Sheet
+from tabrl.worlds.readers.outcomes import TOLERANCE, Outcomes
+
+SPELLINGS = {
+    "state": ["state"],
+    "action": ["action"],
+    "next_state": ["nextstate", "next", "newstate"],
+    "reward": ["reward"],
+    "probability": ["probability", "prob", "p", "chance", "likelihood"],
+    "terminated": ["terminated", "terminal", "done"],
+}
+REQUIRED = "state", "action", "next_state", "reward"
+TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "x"], True) | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "0.0", ""], False
+)
+
+
+def read(path: FilePath, start: str | None) -> tuple[Outcomes, list[str], list[str]]:
+    """The outcomes, and the names of the states and of the actions, each in the order first met."""
+    text = read_text(path)
+    try:
+        return _model(columns.read(text, SPELLINGS, REQUIRED), start)
+    except TabrlError as error:
+        raise TabrlError(f"{os.fspath(path)}: {error}") from None
+
+
+def _model(sheet: Sheet, start: str | None) -> tuple[Outcomes, list[str], list[str]]:
+    terminated = _flags(sheet)
+    states: dict[str, int] = {}
+    actions: dict[str, int] = {}
+    state, action = _numbered(sheet, "state", states), _numbered(sheet, "action", actions)
+    after = _numbered(sheet, "next_state", states)
+    for name, missing in ("state", state < 0), ("action", action < 0), ("next_state", (after < 0) & ~terminated):
+        if missing.any():
+            raise TabrlError(f"line {sheet.lines[missing.argmax()]} has no {name}")
+    _refuse_twins("states", states)
+    _refuse_twins("actions", actions)
+    check_size(len(states), len(actions))
+    pair, after, mark = state * len(actions) + action, np.where(after < 0, state, after), _decimal_mark(sheet)
+    reward = _numbers(sheet, "reward", mark)
+    if "probability" in sheet.columns:
+        probability = _numbers(sheet, "probability", mark)
+        if (probability < 0).any():
+            raise TabrlError(f"line {sheet.lines[probability.argmin()]} has a negative probability")
+        sums = np.bincount(pair, probability)[pair]
+        if (wrong := abs(sums - 1) > TOLERANCE).any():
+            at = wrong.argmax()
+            raise TabrlError(
+                f"line {sheet.lines[at]}: the probabilities of action {list(actions)[action[at]]!r} in state "
+                f"{list(states)[state[at]]!r} sum to {sums[at]:.9g}, not 1 (fractions such as 1/3 are understood)"
+            )
+    else:
+        kept, counts = _distinct(pair, after * 2 + terminated, reward)
+        probability = counts / np.bincount(pair)[pair[kept]]
+        pair, after, reward, terminated = pair[kept], after[kept], reward[kept], terminated[kept]
+    first = 0 if start is None else states.get(unicodedata.normalize("NFC", str(start).strip()))
+    if first is None:
+        raise unknown("start state", start, states)
+    return (
+        Outcomes(len(states), len(actions), pair, after, reward, probability, terminated, first),
+        [*states],
+        [*actions],
+    )
+
+
+def _numbered(sheet: Sheet, column: str, numbers: dict[str, int]) -> Integers:
+    """The number of each row's name, or −1 where it is blank. New names are added to `numbers`."""
+    texts, codes = sheet.columns[column]
+    names = (unicodedata.normalize("NFC", " ".join(text.split())) for text in texts)
+    return np.array([numbers.setdefault(name, len(numbers)) if name else -1 for name in names])[codes]
+
+
+def _refuse_twins(kind: str, names: dict[str, int]) -> None:
+    """Idle and idle, or 3 and 3.0, are usually one name typed two ways, but may not be."""
+    seen: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"^(-?\d+)\.0$", r"\1", name) if name.endswith(".0") else name.casefold()
+        if seen.setdefault(plain, name) != name:
+            raise TabrlError(
+                f"the {kind} {seen[plain]!r} and {name!r} differ only in case or spelling; "
+                "write them alike if they are the same, or rename one"
+            )
+
+
+def _flags(sheet: Sheet) -> Flags:
+    if "terminated" not in sheet.columns:
+        return np.zeros(len(sheet.lines), np.bool_)
+    texts, codes = sheet.columns["terminated"]
+    for code, text in enumerate(texts):
+        if text.casefold() not in TRUTHS:
+            raise TabrlError(f"line {sheet.line_of('terminated', code)}: terminated is {text!r}; write true or false")
+    return np.array([TRUTHS[text.casefold()] for text in texts])[codes]
+
+
+def _decimal_mark(sheet: Sheet) -> str:
+    present = [name for name in ("reward", "probability") if name in sheet.columns]
+    proofs = numerals.decimal_marks(text for name in present for text in sheet.columns[name].texts)
+    if len(proofs) == 2:
+        raise TabrlError(
+            f"both {proofs['.']!r} and {proofs[',']!r} occur; write every number with the same decimal mark"
+        )
+    for name in () if proofs else present:
+        for code, text in enumerate(sheet.columns[name].texts):
+            if numerals.is_grouped(text, ".," if sheet.delimiter == ";" else ","):
+                raise TabrlError(
+                    f"line {sheet.line_of(name, code)}: {text!r} could hold a decimal mark or a thousands separator; "
+                    "remove the separator, or add a 0 after the decimals"
+                )
+    return next(iter(proofs), ".")
+
+
+def _numbers(sheet: Sheet, column: str, mark: str) -> Floats:
+    texts, codes = sheet.columns[column]
+    try:
+        values = np.array([float(text) if mark == "." else numerals.parse(text, mark) for text in texts])
+    except ValueError:
+        values = np.array([numerals.parse(text, mark) for text in texts])
+    if not np.isfinite(values).all():
+        code = int(np.isfinite(values).argmin())
+        raise TabrlError(f"line {sheet.line_of(column, code)}: the {column} {texts[code]!r} is not a finite number")
+    return values[codes]
+
+
+def _distinct(*keys: Integers | Floats) -> tuple[Integers, Integers]:
+    """One row of each set of equal rows, sorted by the keys, and the size of its set."""
+    order = np.lexsort(keys[::-1])
+    changes = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+    begins = np.flatnonzero(np.append(True, changes))
+    return order[begins], np.diff(begins, append=len(order))

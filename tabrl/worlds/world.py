@@ -1,0 +1,151 @@
+"""The form of a compiled world, for the built-in ones and users' own alike."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tabrl.core.errors import TabrlError
+from tabrl.core.part import Numbers, Part, block_of
+from tabrl.core.streams import Stream
+from tabrl.learners import QLearning
+from tabrl.learners.agent import Agent
+from tabrl.states.actions import Actions
+from tabrl.states.choice import States
+
+if TYPE_CHECKING:
+    from tabrl.worlds.mdp import MDP
+
+
+@dataclass(frozen=True)
+class Preset:
+    """What a world is trained with wherever the user gives nothing."""
+
+    agent: Agent = QLearning()  # noqa: RUF009 (agents are immutable)
+    steps: int | None = None
+    episodes: int | None = None
+    states: States = None
+    actions: Actions = None
+
+
+class World(Part):
+    """A problem that runs at compiled speed. Write `reset` and `step` in plain Python, and draw from `self.rng`.
+
+    Attributes that they use must be numbers, tuples of numbers or NumPy arrays. A space is a Gymnasium space, a number
+    (Discrete) or a list of numbers (MultiDiscrete).
+    """
+
+    checked = True
+
+    observation_space: Any = None
+    action_space: Any = None
+    max_episode_steps: int | None = None
+    action_names: Sequence[str] = ()
+    metrics: Sequence[str] = ()  # the names of what `measure` returns
+    terminates = True  # False where only the step limit ever ends an episode
+    preset = Preset()
+
+    @functools.cached_property
+    def rng(self) -> Stream:
+        """Seeded for each run."""
+        return Stream(0)
+
+    def reset(self) -> Any:
+        """Start an episode. Returns the observation: a number, a tuple of numbers or an array."""
+        raise NotImplementedError
+
+    def step(self, action: Any) -> tuple[Any, ...]:
+        """Returns (observation, reward, terminated), and may add truncated."""
+        raise NotImplementedError
+
+    def allows(self, action: int) -> bool:
+        """Whether the action with this index may be taken now."""
+        return True
+
+    def measure(self) -> tuple[float, ...]:
+        """The metrics of the episode that has just ended."""
+        return ()
+
+    # The rest is optional, and runs as Python only.
+
+    def masked(self) -> bool:
+        return type(self).allows is not World.allows
+
+    def describe(self, observation: Sequence[int]) -> str | None:
+        """An observation in the problem's own words."""
+        return None
+
+    def model(self, most_outcomes: float) -> "MDP | None":
+        """The exact model, if there is one no larger than this."""
+        return None
+
+    def reference(self) -> "tuple[str, World, Callable[[Sequence[int]], int]] | None":
+        """Where there is no model, a known good policy to compare with: its name, the world it needs, and itself."""
+        return None
+
+    def grades(self, metrics: Mapping[str, float]) -> dict[str, str]:
+        """Marks for the mean metrics of some episodes."""
+        return {}
+
+    def saved(self) -> tuple[str, ...]:
+        kinds = block_of(self).layout.kinds
+        return tuple(name for name in kinds if isinstance(kinds[name], Numbers) or _is_writable(getattr(self, name)))
+
+    @staticmethod
+    def from_functions(reset: Callable[..., Any], step: Callable[..., Any], **attributes: Any) -> "World":
+        """A world from `reset(rng) -> state` and `step(state, action, rng) -> (state, reward, terminated)`.
+
+        The state is the observation. `attributes` are those of a World, such as `action_space`.
+        """
+
+        class Functions(World):
+            __module__ = step.__module__
+            functions = reset, step  # so that an edit to either is noticed
+            state: Any
+
+            def reset(self) -> Any:
+                self.state = reset(self.rng)
+                return self.state
+
+            def step(self, action: Any) -> tuple[Any, ...]:
+                result = step(self.state, action, self.rng)
+                self.state = result[0]
+                return result
+
+        world = Functions()
+        vars(world).update(attributes)
+        return world
+
+
+def prepared(world: World) -> World:
+    """Settle a world's spaces, and let one reset in Python create the attributes that `__init__` did not."""
+    for method in "reset", "step":
+        if getattr(type(world), method) is getattr(World, method):
+            raise TabrlError(f"{type(world).__name__} needs a {method} method")
+    if world.action_space is None:
+        raise TabrlError(f"{type(world).__name__} needs an action_space, such as the number of its actions")
+    world.rng = Stream(0)
+    observation = world.reset()
+    if world.observation_space is None:
+        dtype = np.asarray(observation).dtype
+        world.observation_space = spaces.Box(
+            -np.inf, np.inf, (np.size(observation),), np.int64 if dtype.kind in "biu" else np.float64
+        )
+    world.observation_space, world.action_space = as_space(world.observation_space), as_space(world.action_space)
+    return world
+
+
+def as_space(space: Any) -> Any:
+    if space is None or isinstance(space, spaces.Space):
+        return space
+    sizes = np.asarray(space)
+    if sizes.dtype.kind not in "iu" or sizes.size == 0 or (sizes < 1).any():
+        raise TabrlError(f"a space must be a Gymnasium space, a positive whole number or a list of them, not {space!r}")
+    return spaces.MultiDiscrete(sizes) if sizes.ndim else spaces.Discrete(int(sizes))
+
+
+def _is_writable(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.flags.writeable
