@@ -1,0 +1,1 @@
+"""Exact answers for problems that have a model."""

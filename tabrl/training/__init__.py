@@ -1,0 +1,1 @@
+"""The loop, runs, evaluation and saving."""

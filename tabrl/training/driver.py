@@ -1,0 +1,88 @@
+"""What the compiled path and the Python path have in common: they run a Step in short stretches."""
+
+import time
+from collections.abc import Callable
+
+from tabrl.core.compiling import compiled
+from tabrl.core.errors import TabrlError
+from tabrl.core.part import Part, walk
+from tabrl.core.snapshots import Snapshot
+from tabrl.learners.schedules import NEVER, Budget
+from tabrl.learners.table import Table
+from tabrl.states.base import StateMap
+from tabrl.training.step import Step
+
+STRETCH_SECONDS = 0.03  # between two looks at the keyboard and the progress bar
+LONGEST_STRETCH = 4_000_000
+
+# What compiled code answers where it has no action to give.
+OVER, BAD_STATE, BAD_MASK, BAD_REWARD = -1, -2, -3, -4
+
+
+class Stores:
+    """Keeps a step's growing stores ahead of it. Compiled code never allocates."""
+
+    def __init__(self, states: StateMap, step: Step) -> None:
+        self.states, self.step = states, step
+        parts = [part for _, part in walk(step)]
+        self.growing = [part for part in (states, *parts) if type(part).reserve is not Part.reserve]
+        self.tables = [part for part in parts if isinstance(part, Table)]
+
+    def refresh(self) -> None:
+        """Take in any edit that the user has made to Q."""
+        for table in self.tables:
+            compiled(table.refresh_all)()
+
+    def reserve(self, steps: int) -> int:
+        for part in self.growing:
+            steps = part.reserve(steps)
+        if self.states.grows and self.states.capacity() > len(self.step.learner.table.q):
+            self.step.learner.resize(self.states.capacity())
+            self.refresh()
+        return steps
+
+    def error(self, code: int, reward: object = None) -> TabrlError:
+        if code == BAD_STATE:
+            return self.states.complaint()
+        if code == BAD_MASK:
+            return TabrlError("the action mask allows no action, in a state that does not end the episode")
+        return TabrlError(
+            f"a reward is {'NaN or infinite' if reward is None else repr(reward)}; rewards must be finite numbers"
+        )
+
+
+class Driver:
+    def __init__(self, states: StateMap, step: Step) -> None:
+        self.stores, self.step = Stores(states, step), step
+        self.stretch, self.longest = 64, LONGEST_STRETCH
+
+    def play(self, budget: Budget, report: Callable[[float], object] | None = None) -> None:
+        """Go on for this many more steps or episodes. If both are given, stop at whichever comes first."""
+        recorder = self.step.recorder
+        first_step, first_episode = steps, episodes = recorder.steps, recorder.episodes
+        last_step, last_episode = steps + (budget.steps or NEVER), episodes + (budget.episodes or NEVER)
+        while steps < last_step and episodes < last_episode:
+            allowed = self.stores.reserve(min(self.stretch, last_step - steps))
+            began = time.perf_counter()
+            self.run(allowed, min(recorder.room(), last_episode) - episodes)
+            pace = (recorder.steps - steps) / max(time.perf_counter() - began, 1e-6)
+            self.stretch = int(min(max(pace * STRETCH_SECONDS, 1), 16 * self.stretch, self.longest))
+            steps, episodes = recorder.steps, recorder.episodes
+            if report:
+                report(
+                    max(
+                        (steps - first_step) / (budget.steps or NEVER),
+                        (episodes - first_episode) / (budget.episodes or NEVER),
+                    )
+                )
+
+    def run(self, steps: int, episodes: int) -> None:
+        """One stretch, for which the stores have room."""
+        raise NotImplementedError
+
+    def place(self) -> Snapshot:
+        """Where the problem stands, so that another driver can go on from here."""
+        raise NotImplementedError
+
+    def go_to(self, place: Snapshot) -> None:
+        raise NotImplementedError

@@ -1,0 +1,73 @@
+"""The unit that is written once: given a state, a reward and an ending, learn, record and choose the next action."""
+
+import math
+from typing import Any
+
+from tabrl.core.part import Part
+from tabrl.core.primitives import rarely, vector
+from tabrl.learners.agent import Learner
+from tabrl.training.recorder import Recorder
+
+
+class Step(Part):
+    """An episode is truncated after `limit` steps, or when its return reaches `cutoff`.
+
+    `source` is whatever knows the current mask (`allows`) and the episode's metrics (`measure`).
+    """
+
+    cutoff: float
+
+    def __init__(self, learner: Learner, recorder: Recorder, limit: int, cutoff: float = math.inf) -> None:
+        self.learner, self.recorder, self.limit, self.cutoff = learner, recorder, limit, cutoff
+        self.running = False
+        self.next_stair = 1  # the step at which a schedule next moves
+        self.next_event = 0  # that, or the step at which this episode is cut off: one test serves for both
+
+    def saved(self) -> tuple[str, ...]:
+        return "running", "next_stair", "next_event"
+
+    def begin(self, row: int) -> None:
+        self.learner.row, self.learner.action = row, self.learner.choose(row)
+        self.recorder.open()
+        self.next_event = min(self.next_stair, self.recorder.steps + self.limit)
+        self.running = True
+
+    def advance(self, row: int, reward: float, terminated: bool, truncated: bool, source: Any) -> bool:
+        """Returns whether the episode goes on, in which case `learner.action` is the action to take."""
+        learner, recorder = self.learner, self.recorder
+        learner.table.visits[learner.row, learner.action] += 1
+        learner.action = learner.learn(reward, row, terminated)
+        learner.row = row
+        recorder.add(reward)
+        if rarely(recorder.steps >= self.next_event):
+            truncated |= self.keep_time()
+        if rarely(terminated) or rarely(truncated) or rarely(recorder.total >= self.cutoff):
+            self.end(terminated, source)
+            return False
+        return True
+
+    def keep_time(self) -> bool:
+        """Move the schedules on. Returns whether the episode has reached its limit."""
+        learner, steps, deadline = self.learner, self.recorder.steps, self.recorder.began + self.limit
+        if steps >= self.next_stair:
+            self.next_stair = min(learner.alpha.follow_steps(steps), learner.explorer.rate.follow_steps(steps))
+        self.next_event = min(self.next_stair, deadline)
+        return steps >= deadline
+
+    def end(self, terminated: bool, source: Any) -> None:
+        self.learner.finish(terminated)
+        self.recorder.close(terminated, vector(source.measure()))
+        self.learner.alpha.follow_episodes(self.recorder.episodes)
+        self.learner.explorer.rate.follow_episodes(self.recorder.episodes)
+        self.running = False
+
+    def restrict(self, row: int, source: Any) -> bool:
+        """Take note of the actions allowed in the state just entered. Returns whether there are any."""
+        table, any_allowed = self.learner.table, False
+        for action in range(table.blocked.shape[1]):
+            any_allowed |= source.allows(action)
+        if any_allowed:
+            for action in range(table.blocked.shape[1]):
+                table.blocked[row, action] = not source.allows(action)
+            table.refresh(row)
+        return any_allowed or table.blocked.shape[1] == 0

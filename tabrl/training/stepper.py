@@ -1,0 +1,89 @@
+"""The learning step, for people who own their loop."""
+
+from typing import Any
+
+from tabrl.core.errors import TabrlError
+from tabrl.learners import QLearning
+from tabrl.learners.agent import Agent
+from tabrl.learners.schedules import NEVER, Budget
+from tabrl.states.actions import Actions, choose_actions
+from tabrl.states.choice import States, choose_map
+from tabrl.training.driver import OVER, Stores
+from tabrl.training.feed import Feed
+from tabrl.training.origin import Origin
+from tabrl.training.plan import PYTHON_STEPS, Plan, as_agent, as_budget, as_seed
+from tabrl.training.run import Run
+from tabrl.training.saving import Contents
+from tabrl.worlds.world import as_space
+
+
+class Stepper:
+    """Learns from observations that you give it one at a time.
+
+        action = stepper.start(observation)
+        action = stepper.step(observation, reward, terminated, truncated)  # None once the episode is over
+
+    actions: a Gymnasium space, the number of actions, or a list of them.
+    observations: a Gymnasium space or the number of states. Without it, states may be anything, and get rows as they come.
+    steps, episodes: the length of run that schedules span; 200,000 steps unless given. It never stops by itself.
+    """
+
+    def __init__(
+        self,
+        agent: Agent | str | None = None,
+        *,
+        actions: Any,
+        observations: Any = None,
+        states: States = None,
+        steps: int | None = None,
+        episodes: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        declared = hasattr(actions, "sample")
+        wish: Actions = None if declared else actions
+        action_map, seed, budget = (
+            choose_actions(actions if declared else None, wish),
+            as_seed(seed),
+            as_budget(steps, episodes),
+        )
+        agent = as_agent(agent or QLearning()).completed(QLearning())
+        plan = Plan(
+            agent, budget if any(budget) else Budget(PYTHON_STEPS), action_map, NEVER // 2, True, (), "you own the loop"
+        )
+        state_map = choose_map(as_space(observations), states, _no_sample)
+        step = plan.new_step(state_map, seed)
+        self.run = Run(Contents(Origin("your loop"), plan, seed, state_map, step, {}), None)
+        self._stores = Stores(state_map, step)
+        self._feed, self._action = Feed(self._stores), action_map.action
+        self._room, self._running = 0, False
+
+    def start(self, observation: Any, mask: Any = None) -> Any:
+        """Begin an episode, and get its first action. One still under way is cut off."""
+        if self._running:
+            self._feed.abandon()
+        self._running = False
+        self._make_room()
+        column = self._feed.start(observation, mask)
+        self._running = True
+        return self._action(column)
+
+    def step(
+        self, observation: Any, reward: float, terminated: bool = False, truncated: bool = False, mask: Any = None
+    ) -> Any:
+        """Learn what the last action led to, and get the next one, or None if the episode is over."""
+        if not self._running:
+            raise TabrlError("no episode is under way; call start with its first observation")
+        self._make_room()
+        column = self._feed.step(observation, reward, terminated, truncated, mask)
+        self._running = column != OVER
+        return self._action(column) if self._running else None
+
+    def _make_room(self) -> None:
+        if not self._room:
+            recorder = self._stores.step.recorder
+            self._room = min(self._stores.reserve(1000), recorder.room() - recorder.episodes)
+        self._room -= 1
+
+
+def _no_sample() -> list[Any]:
+    raise TabrlError("these observations have no bounds; give them, as in states=tabrl.Bins(10, low=..., high=...)")
