@@ -26,7 +26,7 @@ def whole(name: str, value: object, low: float = 0, high: float = 2**62) -> int:
     """Return `value` as an int, if it is a whole number (1e6 counts) within the bounds."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise TabrlError(f"{name} must be a whole number, not {value!r}")
-    return _within(name, math.floor(value), low, high)
+    return _within(name, int(value), low, high)  # type: ignore[call-overload]
 
 
 def flag(name: str, value: object) -> bool:

@@ -2,16 +2,17 @@
 
 import functools
 import hashlib
+import inspect
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 PACKAGE = Path(__file__).parent.parent
 _COMPILED = "core", "states", "learners", "worlds", "planning", "training"  # the folders that hold compiled code
+_ATOMS = int | float | complex | str | bytes | range | np.generic | None
 
 
 def is_ours(thing: Any) -> bool:
@@ -24,15 +25,32 @@ def package_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def fingerprint(thing: type | FunctionType) -> str:
-    """Our own code is covered by its source. A user's is followed through every helper and constant that it names.
+def fingerprint(thing: Any) -> str:
+    """Our own code is covered by its source. A user's is followed through every helper and value that it names.
 
     That reads the live objects, not their file, so it also holds for code typed into a notebook or imported from
     another module, and for a constant changed between two runs.
     """
-    if is_ours(thing):
+    if isinstance(thing, type | FunctionType) and is_ours(thing):
         return package_digest()
-    return hashlib.sha256(repr((package_digest(), list(_trace(thing, set())))).encode()).hexdigest()
+    digest = hashlib.sha256(package_digest().encode())
+    seen: dict[Any, tuple[int, Any]] = {}
+    home = _package(thing if isinstance(thing, type | FunctionType) else type(thing))
+    pending: list[tuple[Any, tuple[str, ...]]] = [(thing, ())]
+    while pending:
+        item, names = pending.pop()
+        item = getattr(item, "py_func", item) if callable(item) else item  # a function that the user has jitted
+        mark = id(item), names if isinstance(item, ModuleType) else ()
+        if mark in seen:
+            digest.update(b"again %d" % seen[mark][0])
+            continue
+        if not isinstance(item, _ATOMS | tuple | frozenset):
+            seen[mark] = len(seen), item  # holding it keeps its id from being reused
+        own, inner = _contents(item, names, home)
+        digest.update(repr((own, len(inner))).encode())
+        names = tuple(_names(item.__code__)) if isinstance(item, FunctionType) else names
+        pending += [(part, names) for part in inner]
+    return digest.hexdigest()
 
 
 def referenced(function: FunctionType) -> dict[str, Any]:
@@ -41,9 +59,18 @@ def referenced(function: FunctionType) -> dict[str, Any]:
 
 
 def is_library(thing: Any) -> bool:
-    """Whether this belongs to Python, NumPy or Numba, whose versions are part of the cache key."""
-    module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or ""
-    return module.partition(".")[0] in {*sys.stdlib_module_names, "numpy", "numba", "gymnasium"}
+    """Whether this belongs to Python, NumPy, Numba or Gymnasium."""
+    return _package(thing) in sys.stdlib_module_names or _package(thing) in ("numpy", "numba", "gymnasium")
+
+
+def is_installed(thing: Any) -> bool:
+    """Whether this comes from an installed package, as against a user's own script."""
+    location = str(getattr(sys.modules.get(_package(thing)), "__file__", ""))
+    return is_library(thing) or _package(thing) == "tabrl" or "site-packages" in location or "dist-packages" in location
+
+
+def _package(thing: Any) -> str:
+    return (thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or "").partition(".")[0]
 
 
 def _names(code: CodeType) -> list[str]:
@@ -51,33 +78,33 @@ def _names(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
-def _trace(thing: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[Any]:
-    thing = getattr(thing, "py_func", thing)  # a function that the user has jitted
-    inner: list[Any] = []
-    if isinstance(thing, type | FunctionType | ModuleType):
-        yield thing.__name__
-        mark = thing, names if isinstance(thing, ModuleType) else ()
-        if mark in seen or is_library(thing) or (not isinstance(thing, ModuleType) and is_ours(thing)):
-            return
-        seen.add(mark)
+def _contents(thing: Any, names: tuple[str, ...], home: str) -> tuple[Any, list[Any]]:
+    """What a thing itself adds to the digest, and the things inside it. `names` are those that its user may read."""
+    if isinstance(thing, _ATOMS):
+        return thing, []
+    if isinstance(thing, np.ndarray):
+        data = [thing.tolist()] if thing.dtype.hasobject else [hashlib.sha256(thing.tobytes()).hexdigest()]
+        return (thing.dtype, thing.shape), data
+    if isinstance(thing, tuple | list | set | frozenset | dict):
+        items = thing.items() if isinstance(thing, dict) else thing
+        return type(thing).__name__, sorted(items, key=repr) if isinstance(thing, set | frozenset) else list(items)
+    if isinstance(thing, CodeType):
+        return (thing.co_code, thing.co_names), [thing.co_consts]
+    if isinstance(thing, functools.partial | staticmethod | classmethod | property | MethodType):
+        return "wrapped", [getattr(thing, name, None) for name in ("func", "args", "keywords", "__func__", "fget")]
+    if not isinstance(thing, type | FunctionType | ModuleType):
+        kind = type(thing)
+        opaque = is_library(kind) and _package(kind) not in ("gymnasium", "types", "enum")
+        return getattr(thing, "__name__", "") if opaque else "", [kind, None if opaque else thing.__getstate__()]
+    if is_library(thing) or (is_installed(thing) and _package(thing) != home) or _package(thing) == "tabrl":
+        return (thing.__name__, str(getattr(sys.modules.get(_package(thing)), "__version__", ""))), []
     if isinstance(thing, type):
-        inner = [*thing.__bases__, *(item for item in vars(thing).items() if not item[0].startswith("__"))]
-    elif isinstance(thing, FunctionType):
-        names = tuple(_names(thing.__code__))
-        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-        inner = [thing.__code__, thing.__defaults__, *cells, *referenced(thing).items()]
-    elif isinstance(thing, ModuleType):
-        inner = [vars(thing)[name] for name in names if name in vars(thing)]
-    elif isinstance(thing, CodeType):
-        inner = [thing.co_code, thing.co_names, thing.co_consts]
-    elif isinstance(thing, tuple):
-        inner = list(thing)
-    elif isinstance(thing, frozenset):
-        inner = sorted(thing, key=repr)
-    elif isinstance(thing, np.ndarray):
-        yield thing.dtype, thing.shape, hashlib.sha256(thing.tobytes()).hexdigest()
-    elif isinstance(thing, int | float | complex | str | bytes | np.generic | None):
-        yield thing
-    yield len(inner)
-    for item in inner:
-        yield from _trace(item, seen, names)
+        return thing.__name__, [*thing.__bases__, *(item for item in vars(thing).items() if not _is_bookkeeping(*item))]
+    if isinstance(thing, FunctionType):
+        cells = inspect.getclosurevars(thing).nonlocals
+        return thing.__name__, [thing.__code__, thing.__defaults__, cells, referenced(thing)]
+    return thing.__name__, [vars(thing)[name] for name in names if name in vars(thing)]
+
+
+def _is_bookkeeping(name: str, value: Any) -> bool:
+    return name.startswith(("__", "_abc")) and not isinstance(value, FunctionType)

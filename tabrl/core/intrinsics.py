@@ -14,7 +14,7 @@ def _ravel(array: Any) -> Any:
     return array.ravel()
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _vector(typing_context: Any, given: Any) -> Any:
     if isinstance(given, types.Array) and given.ndim == 1:
         return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
@@ -36,7 +36,7 @@ def _vector(typing_context: Any, given: Any) -> Any:
     return result(given), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _rarely(typing_context: Any, condition: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         truth = context.is_true(builder, condition, args[0])
@@ -48,7 +48,7 @@ def _rarely(typing_context: Any, condition: Any) -> Any:
     return types.boolean(condition), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _folded_product(typing_context: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide, half = ir.IntType(128), ir.IntType(64)

@@ -1,7 +1,6 @@
 """Teaches Numba to use parts: to read and write their blocks, and to call their methods. Imported only to compile."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from types import CellType, FunctionType
 from typing import Any
@@ -25,14 +24,14 @@ SLOT = ir.IntType(64)
 _dispatchers: dict[tuple[FunctionType, bool, str], Any] = {}
 
 
-class PartType(types.Type):  # type: ignore[misc]
+class PartType(types.Type):
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         super().__init__(layout.key)
 
 
 @register_model(PartType)
-class _PartModel(models.PrimitiveModel):  # type: ignore[misc]
+class _PartModel(models.PrimitiveModel):
     def __init__(self, manager: Any, part: PartType) -> None:
         super().__init__(manager, part, SLOT.as_pointer())
 
@@ -42,7 +41,8 @@ def jitted(function: FunctionType, checked: bool = False) -> Any:
     checked = checked or not is_ours(function)
     key = function, checked, fingerprint(function)
     if key not in _dispatchers:
-        scope = dict(function.__globals__)
+        # Numba imports a function's module, and a user's may exist only in the process that sent it here.
+        scope = function.__globals__ | ({} if is_ours(function) else {"__name__": "tabrl"})
         cells = tuple(CellType() for _ in function.__closure__ or ())
         copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
         _dispatchers[key] = numba.njit(
@@ -66,7 +66,7 @@ def jitted(function: FunctionType, checked: bool = False) -> Any:
     return _dispatchers[key]
 
 
-class _Method(types.BoundFunction):  # type: ignore[misc]
+class _Method(types.BoundFunction):
     def __init__(self, dispatcher: Any, part: PartType) -> None:
         self.function = types.Dispatcher(dispatcher)
         super().__init__(type("Method", (AbstractTemplate,), {"key": dispatcher}), part)
@@ -138,7 +138,7 @@ def _type_of(kind: Numbers | Array | Layout) -> Any:
 
 
 @infer_getattr
-class _PartAttributes(AttributeTemplate):  # type: ignore[misc]
+class _PartAttributes(AttributeTemplate):
     key = PartType
 
     def generic_resolve(self, part: PartType, name: str) -> Any:
@@ -235,7 +235,7 @@ def method_entry(layout: Layout, name: str, argument_types: tuple[Any, ...], lon
     audit(method)
     result = method.overloads[part, *argument_types]
 
-    @intrinsic  # type: ignore[untyped-decorator]
+    @intrinsic
     def call(typing_context: Any, address: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             context.add_linking_libs([result.library])

@@ -125,7 +125,8 @@ class Block:
     """The memory that a part shares with compiled code."""
 
     def __init__(self, part: Part) -> None:
-        cls, state = type(part), vars(part)
+        cls: Any = type(part)
+        state = vars(part)
         values = {name: getattr(cls, name) for name in _class_attributes(cls)} | state
         declared = _declared(cls)
         kinds = {name: kind for name, value in values.items() if (kind := _kind(value, declared.get(name)))}

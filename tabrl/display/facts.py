@@ -1,12 +1,16 @@
 """Headings and lines, as text or as a table for a notebook."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 
 def as_text(facts: Mapping[str, str]) -> str:
-    width = max(map(len, facts), default=0)
-    return "\n".join(f"{heading:{width}}  {line}" for heading, line in facts.items())
+    return as_columns(list(facts.items()))
+
+
+def as_columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def as_html(facts: Mapping[str, str]) -> str:

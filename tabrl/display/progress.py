@@ -7,7 +7,7 @@ Progress = bool | Callable[[float], object]
 
 @contextlib.contextmanager
 def reporting(progress: Progress, label: str) -> Iterator[Callable[[float], object]]:
-    """Yields a function to call with the share done. True asks for a bar, which shows on a terminal or in a notebook."""
+    """Yields a function to call with the share done. True asks for a bar, shown on a terminal or in a notebook."""
     if callable(progress):
         yield progress
     elif progress and sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):

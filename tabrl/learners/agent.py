@@ -1,8 +1,11 @@
 """An agent is the settings that a user gives; a learner is the compiled part that is built from them."""
 
 import dataclasses
+import itertools
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
+
+import numpy as np
 
 from tabrl.core.arrays import indexes
 from tabrl.core.errors import TabrlError, flag, number, unknown, whole
@@ -13,12 +16,9 @@ from tabrl.learners.schedules import Budget, Exponential, Rate, Setting, as_sett
 from tabrl.learners.table import Table
 
 # Wide exploration with large steps, then fine ones: these converge where constants stall.
-GENERAL_DEFAULTS = {
-    "alpha": Exponential(0.5, 0.0025),
-    "gamma": 0.99,
-    "epsilon": Exponential(1.0, 0.05, share=0.5),
-    "initial_q": 0.0,
-}
+GENERAL_DEFAULTS = {"alpha": Exponential(1.0, 0.002), "gamma": 0.99, "epsilon": Exponential(1.0, 0.05), "initial_q": 0.0}
+# An on-policy learner's values include the cost of its exploration, so that must fall further.
+ON_POLICY_DEFAULTS = {"epsilon": Exponential(1.0, 0.01)}
 
 
 class Setup(NamedTuple):
@@ -42,11 +42,11 @@ class Learner(Part):
         agent, self.table, budget, seed = setup
         self.alpha = Rate(agent.alpha, budget)
         self.gamma, self.initial_q = agent.gamma, agent.initial_q
-        seed = derive(seed, "learner")
         if agent.exploration is None:
-            self.explorer = EpsilonGreedy(agent.epsilon, budget, seed)
+            self.explorer = EpsilonGreedy(agent.epsilon, budget)
         else:
-            self.explorer = agent.exploration.explorer(budget, seed)
+            self.explorer = agent.exploration.explorer(budget)
+        self.reseed(seed)
         self.row = self.action = 0  # the state that it is in, and the action that it chose there
 
     def saved(self) -> tuple[str, ...]:
@@ -54,6 +54,9 @@ class Learner(Part):
 
     def sound(self) -> bool:
         return indexes(self.row, len(self.table.q)) and indexes(self.action, self.table.width())
+
+    def reseed(self, seed: int) -> None:
+        self.explorer.rng.state = derive(seed, "learner")
 
     def resize(self, rows: int) -> None:
         """Make room for more states."""
@@ -88,7 +91,7 @@ def option(default: Any, low: float, high: float) -> Any:
 AGENTS: dict[str, type["Agent"]] = {}
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(option,))
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclass(frozen=True, repr=False)
 class Agent:
     """Settings that all learners share. Any left as None come from the problem's preset or the general defaults.
@@ -98,6 +101,8 @@ class Agent:
     epsilon: the chance of a random action, a number or a schedule.
     initial_q: the value that the table starts with. A high one drives exploration.
     exploration: `Softmax` or `UCB` in place of ε-greedy.
+
+    For `compare`, any setting may be a list of values to sweep.
     """
 
     alpha: Setting | None = None
@@ -128,6 +133,9 @@ class Agent:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.settings().items())})"
 
+    def __str__(self) -> str:
+        return f"{self.name}: {', '.join(f'{name} {value}' for name, value in self.settings().items())}"
+
     def settings(self) -> dict[str, Any]:
         """The settings that are not left open."""
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -137,13 +145,26 @@ class Agent:
             raise unknown(f"{self.name} setting", name, vars(self))
         return dataclasses.replace(self, **settings)
 
+    def with_only(self, settings: dict[str, Any]) -> Self:
+        """This learner, with the shared settings open but for those given."""
+        return self.replace(**dict.fromkeys(vars(Agent())) | settings)
+
+    def swept(self) -> list[str]:
+        """The settings that were given a list of values."""
+        return [name for name, value in vars(self).items() if isinstance(value, tuple)]
+
+    def variants(self) -> list[Self]:
+        """An agent for each combination of the swept settings."""
+        grid = itertools.product(*(getattr(self, name) for name in self.swept()))
+        return [self.replace(**dict(zip(self.swept(), values, strict=True))) for values in grid]
+
     def completed(self, preset: "Agent") -> Self:
         """This agent with its open settings filled in."""
+        for name in self.swept():
+            raise TabrlError(f"{name} has several values; a sweep is for compare, and one run takes one value")
         from_preset = {name: value for name, value in preset.settings().items() if name in vars(self)}
         if self.gamma not in (None, preset.gamma):
             from_preset.pop("initial_q", None)  # a start value is chosen for its discount
-        if type(preset) is not type(self):
-            from_preset |= self.defaults
         settings = GENERAL_DEFAULTS | self.defaults | from_preset | self.settings()
         if self.exploration is not None:
             del settings["epsilon"]
@@ -166,6 +187,10 @@ def make_agent(name: str, **settings: Any) -> Agent:
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    if isinstance(value, list | tuple | range | np.ndarray):
+        if not np.size(value) or np.ndim(value) != 1:
+            raise TabrlError(f"{field.name} must be one value or a plain list of them, not {value!r}")
+        return tuple(dict.fromkeys(_checked(field, item) for item in value))
     if field.name == "exploration":
         return as_exploration(value)
     if field.type is bool:

@@ -12,9 +12,9 @@ from tabrl.learners.table import Table
 
 
 class Explorer(Part):
-    def __init__(self, setting: Setting, budget: Budget, seed: int) -> None:
+    def __init__(self, setting: Setting, budget: Budget) -> None:
         self.rate = Rate(setting, budget)
-        self.rng = Stream(seed)
+        self.rng = Stream(0)
 
     def choose(self, table: Table, row: int) -> int:
         raise NotImplementedError
@@ -105,8 +105,8 @@ class Softmax:
     def __str__(self) -> str:
         return f"softmax:{self.temperature}"
 
-    def explorer(self, budget: Budget, seed: int) -> Explorer:
-        return _Boltzmann(self.temperature, budget, seed)
+    def explorer(self, budget: Budget) -> Explorer:
+        return _Boltzmann(self.temperature, budget)
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,8 @@ class UCB:
     def __str__(self) -> str:
         return f"ucb:{self.c}"
 
-    def explorer(self, budget: Budget, seed: int) -> Explorer:
-        return _UpperBound(self.c, budget, seed)
+    def explorer(self, budget: Budget) -> Explorer:
+        return _UpperBound(self.c, budget)
 
 
 def as_exploration(value: object) -> Softmax | UCB:
@@ -130,7 +130,7 @@ def as_exploration(value: object) -> Softmax | UCB:
     if isinstance(value, str):
         word, _, setting = value.strip().lower().partition(":")
         if kind := {"softmax": Softmax, "ucb": UCB}.get(word):
-            value = kind(setting) if setting else kind()
+            value = kind(as_setting(word, setting, math.inf)) if setting else kind()
     if not isinstance(value, Softmax | UCB):
         raise TabrlError(f"exploration must be tabrl.Softmax(...) or tabrl.UCB(...) (softmax:T, ucb:C), not {value!r}")
     return value

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tabrl.core.arrays import capacity_for, extended
-from tabrl.learners.agent import Agent, Learner, Setup
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner, Setup
 from tabrl.learners.backlog import Backlog
 from tabrl.learners.schedules import VisitCount
 
@@ -54,11 +54,12 @@ class MonteCarlo(Agent):
 
         Q(s, a) += α [G − Q(s, a)], for the first visit in each episode or for every visit
 
-    By default α averages the returns, with a floor so that those of early policies fade. Sutton & Barto, section 5.4.
+    By default α is 1/√n, so that the returns of early policies fade; `VisitCount()` gives their plain average.
+    Sutton & Barto, section 5.4.
     """
 
     first_visit: bool = True
 
     name = "monte-carlo"
     learner = Rule
-    defaults = {"alpha": VisitCount(1.0, 0.002)}
+    defaults = ON_POLICY_DEFAULTS | {"alpha": VisitCount(1.0, 0.0, 0.5)}

@@ -1,4 +1,4 @@
-from tabrl.learners.agent import Agent, Learner, Setup, option
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner, Setup, option
 from tabrl.learners.backlog import Backlog
 
 
@@ -43,3 +43,4 @@ class NStepSarsa(Agent):
 
     name = "n-step-sarsa"
     learner = Rule
+    defaults = ON_POLICY_DEFAULTS

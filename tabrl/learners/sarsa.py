@@ -1,4 +1,4 @@
-from tabrl.learners.agent import Agent, Learner
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner
 
 
 class Rule(Learner):
@@ -18,3 +18,4 @@ class Sarsa(Agent):
 
     name = "sarsa"
     learner = Rule
+    defaults = ON_POLICY_DEFAULTS

@@ -1,4 +1,4 @@
-from tabrl.learners.agent import Agent, option
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, option
 from tabrl.learners.traces import TraceLearner
 
 
@@ -21,3 +21,4 @@ class SarsaLambda(Agent):
 
     name = "sarsa-lambda"
     learner = Rule
+    defaults = ON_POLICY_DEFAULTS

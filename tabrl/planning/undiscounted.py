@@ -17,7 +17,7 @@ class UnboundedError(TabrlError):
 class Graph:
     """The model's structure, and `dynamics` adjusted so that total reward is well defined.
 
-    A state that can idle for ever at no cost may stop. A state that is not sure to end or idle is `doomed`: its value is
+    A state that can idle for ever at no cost may stop. One that is not sure to end or idle is `doomed`: its value is
     minus infinity, and the actions that risk it are struck out.
     """
 
@@ -55,7 +55,7 @@ class Graph:
 
     def _largest_closed(self, pairs: Flags) -> Flags:
         """Those of `pairs` that can be followed for ever, or to the end, using no others."""
-        while not np.array_equal(kept := pairs & ~self._reaches(~pairs.any(axis=1)), pairs):
+        while not np.array_equal(kept := pairs & ~self._reaches(np.logical_not(pairs.any(axis=1))), pairs):
             pairs = kept
         return pairs
 

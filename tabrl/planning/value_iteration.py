@@ -30,7 +30,7 @@ def value_iteration(
     """Sweep until the values are within `tolerance` of the fixed point. `inspect` is called now and then."""
     values = _pessimistic(dynamics, gamma) if values is None else values.copy()
     target = tolerance * max(1 - gamma, 1e-5) / 2
-    batch = 2 * max(1, 30_000 // dynamics.work)
+    batch = 2 * min(max(1, 50_000 // dynamics.work), 16)
     sweeps, previous, last_jump, next_inspection = 0, None, math.inf, 16
     while sweeps < most_sweeps:
         before = values.copy()

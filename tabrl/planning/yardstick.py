@@ -59,7 +59,10 @@ class Yardstick:
     def for_run(cls, problem: Problem, gamma: float, steps: int) -> "Yardstick | None":
         """One whose work is small beside that of training for so many steps, if the problem has a model."""
         mdp = problem.model(50_000 + steps / 200)
-        return mdp and cls(problem, mdp, gamma, 50_000_000 + steps)
+        if mdp is None:
+            return None
+        # A small model can afford to be followed through a long step limit.
+        return cls(problem, mdp, gamma, steps + (500_000_000 if len(mdp.after) < 25_000 else 50_000_000))
 
     def affordable(self) -> bool:
         return 20 * len(self.mdp.after) <= self.most_work

@@ -55,7 +55,7 @@ def choose_actions(space: Any, wish: Actions) -> ActionMap:
     if isinstance(space, spaces.Box):
         if not space.is_bounded():
             raise TabrlError(f"cannot lay a grid over the unbounded actions {space}; give the space finite bounds")
-        counts = np.ravel(LEVELS if wish is None else wish).tolist()  # type: ignore[arg-type]
+        counts = np.ravel(LEVELS if wish is None else wish).tolist()
         if len(counts) not in (1, space.low.size):
             raise TabrlError(f"actions has {len(counts)} values, but the action space has {space.low.size} dimensions")
         counts = [whole("actions", count, 2, MAX_ACTIONS) for count in counts * (space.low.size // len(counts))]

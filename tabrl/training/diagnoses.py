@@ -12,7 +12,8 @@ def alarms(policy: Policy, recorder: Recorder, terminates: bool) -> list[str]:
     found, q, steps = [], policy.table.q, recorder.steps
     if steps and not recorder.magnitude:
         found.append(
-            "No reward was ever seen, so nothing was learned. Train for longer, or explore more: raise epsilon or initial_q."
+            "No reward was ever seen, so nothing was learned. "
+            "Train for longer, or explore more: raise epsilon or initial_q."
         )
     if not np.isfinite(q.max() - q.min()):
         found.append("The values diverged: some overflowed. Scale the rewards down, or lower gamma.")
@@ -25,7 +26,8 @@ def alarms(policy: Policy, recorder: Recorder, terminates: bool) -> list[str]:
         found.append("The values diverge: at gamma 1 they grow without bound unless episodes terminate. Lower gamma.")
     if policy.states.grows and steps >= 1000 and policy.states.count > 0.8 * steps:
         found.append(
-            "Nearly every state was met only once, so little was learned. Make states coarser, with states=tabrl.Bins() or a function."
+            "Nearly every state was met only once, so little was learned. "
+            "Make states coarser, with states=tabrl.Bins() or a function."
         )
     return found
 
@@ -34,7 +36,8 @@ def never_terminated(recorder: Recorder, cap: int) -> list[str]:
     if recorder.terminations or not recorder.steps:
         return []
     return [
-        f"No episode ever terminated (the limit is {cap:,} steps). If one should have, train for longer, explore more or raise the limit."
+        f"No episode ever terminated (the limit is {cap:,} steps). "
+        f"If one should have, train for longer, explore more or raise the limit."
     ]
 
 

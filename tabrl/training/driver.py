@@ -76,6 +76,14 @@ class Driver:
                     )
                 )
 
+    def episode(self) -> float:
+        """Play one episode with the least overhead, where no store grows. Returns its total reward."""
+        step = self.step
+        self.run(self.stretch, 1)
+        if step.running:
+            self.play(Budget(episodes=1))
+        return step.recorder.total
+
     def run(self, steps: int, episodes: int) -> None:
         """One stretch, for which the stores have room."""
         raise NotImplementedError

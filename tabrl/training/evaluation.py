@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tabrl.core.statistics import student
 from tabrl.core.streams import derive
 from tabrl.learners.schedules import Budget
 from tabrl.training.driving import driving
@@ -63,7 +64,7 @@ def evaluate(
         {name: float(values.mean()) for name, values in played.metrics.items()},
     )
     margin = (
-        _student(played.count - 1) * float(played.returns.std(ddof=1)) / math.sqrt(played.count)
+        student(played.count - 1) * float(played.returns.std(ddof=1)) / math.sqrt(played.count)
         if played.count > 1
         else math.inf
     )
@@ -85,10 +86,3 @@ def reference_score(problem: Problem, episodes: int, seed: int) -> tuple[str, Sc
     table = plan.new_step(states, seed).learner.table
     table.q[:] = np.eye(table.width())[[choose(states.observation(row)) for row in range(states.count)]]
     return name, evaluate(stage, Policy(plan, states, table, seed), episodes, seed, problem.cap)
-
-
-def _student(freedom: int) -> float:
-    """The 97.5% point of Student's t, by the series of Abramowitz and Stegun 26.7.5. SciPy would add to start-up."""
-    if freedom < 5:
-        return (12.706, 4.303, 3.182, 2.776)[freedom - 1]
-    return 1.959964 + 2.372272 / freedom + 2.822499 / freedom**2 + 2.555850 / freedom**3 + 1.589534 / freedom**4

@@ -1,15 +1,16 @@
 """What a run file remembers of its problem, and how the problem is had again."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError
-from tabrl.states.actions import ActionMap, choose_actions
+from tabrl.states.actions import ActionMap, Actions, choose_actions
+from tabrl.states.choice import States
+from tabrl.training.commands import problem_arguments
 from tabrl.worlds.mdp import MDP
 from tabrl.worlds.problem import Problem, as_problem
 from tabrl.worlds.recognising import gymnasium_class
@@ -17,33 +18,41 @@ from tabrl.worlds.recognising import gymnasium_class
 
 @dataclass
 class Origin:
-    """A problem is rebuilt from its registered `id` or from its `model`. With neither, it is code, and the user gives it."""
+    """A problem is rebuilt from its registered `id` or its `model`. With neither it is code, which the user gives."""
 
     name: str
     space: str | None = None  # of observations, to check a given problem against
     limit: int | None = None
     masks: bool | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    arguments: list[str] | None = None  # how the command line gives this problem, if it can
     id: str | None = None
     labels: dict[str, Any] | None = None  # the model's fields that are not arrays
-    model: dict[str, AnyArray] = field(default_factory=dict)
+    model: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, problem: Problem) -> "Origin":
+    def of(cls, problem: Problem, states: States = None, actions: Actions = None) -> "Origin":
         space = problem.spaces[0]
-        return cls(problem.name, space and _outline(space), problem.limit, problem.masks, _plain(problem.options) or {})
+        return cls(
+            problem.name,
+            space and _outline(space),
+            problem.limit,
+            problem.masks,
+            _plain(problem.options) or {},
+            problem_arguments(problem, states, actions),
+        )
 
     def with_recipe(self, problem: Problem) -> "Origin":
         """Adds the means to rebuild the problem. That costs a rebuild, to be sure of it, so it waits until saving."""
         origin, mdp = Origin.of(problem), getattr(problem.world, "mdp", None)
-        origin.name, spec = self.name, problem.spec
+        origin.name, origin.arguments, spec = self.name, self.arguments, problem.spec
         # An object stepped from Python may have been changed since it was made, and there is no telling how.
         if isinstance(spec, gymnasium.envs.registration.EnvSpec) and (isinstance(problem.given, str) or problem.world):
             options = {name: value for name, value in spec.kwargs.items() if name != "render_mode"}
             if gymnasium_class(problem.env) == "FrozenLakeEnv" and mdp:
                 options["desc"] = mdp.grid  # it may have been drawn at random
             if spec.id in gymnasium.registry and (plain := _plain(options)) is not None:
-                by_id = Origin(**vars(origin) | {"id": spec.id, "options": plain})
+                by_id = replace(origin, id=spec.id, options=plain)
                 if mdp is None or _same(mdp, by_id.rebuild()):
                     return by_id
         if mdp:
@@ -53,7 +62,7 @@ class Origin:
 
     def rebuild(self) -> Problem | None:
         if self.labels is not None:
-            return self._limited(Problem(MDP(**self.labels, **self.model)))
+            return self._limited(Problem(MDP(**self.labels | self.model)))
         if self.id in gymnasium.registry:  # never a name that would make Gymnasium import a module
             return self._limited(Problem(self.id, masks=self.masks, **self.options))
         return None

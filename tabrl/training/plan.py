@@ -13,10 +13,12 @@ from tabrl.learners.table import Table, check_size, filled
 from tabrl.states.actions import ActionMap, Actions
 from tabrl.states.base import StateMap
 from tabrl.states.choice import States
+from tabrl.states.direct import Direct
 from tabrl.states.named import Named
 from tabrl.training.recorder import KEPT_EPISODES, Recorder
 from tabrl.training.step import Step
 from tabrl.worlds.problem import Problem
+from tabrl.worlds.table_world import TableWorld
 
 PYTHON_STEPS = 200_000
 
@@ -68,11 +70,19 @@ def make_plan(
     return Plan(agent, budget, action_map, problem.cap, masked, problem.metrics, why_python), state_map
 
 
+def first_step(problem: Problem, plan: Plan, states: StateMap, seed: int, keep: int = KEPT_EPISODES) -> Step:
+    step = plan.new_step(states, seed, keep=keep)
+    if plan.masked and isinstance(problem.world, TableWorld) and isinstance(states, Direct):
+        allowed = problem.world.allowed  # so that acting obeys them even in states that training never reaches
+        step.learner.table.blocked[:] = ~allowed & allowed.any(axis=1, keepdims=True)
+    return step
+
+
 def path_for(problem: Problem, states: StateMap) -> tuple[str, bool]:
     """Why the problem must be stepped from Python, if it must, and whether the table must hold masks."""
     if problem.world is None or isinstance(states, Named):
         return problem.why_python or "its states come from a Python function", True  # a mask may come at any step
-    return "", problem.world.masked() and (problem.masks or not problem.world.checked)
+    return "", problem.world.masked() and (problem.masks or isinstance(problem.world, TableWorld))
 
 
 def as_agent(agent: Any) -> Agent:

@@ -19,6 +19,7 @@ from tabrl.learners.schedules import Budget
 from tabrl.planning.policy_table import PolicyRow, PolicyTable
 from tabrl.planning.yardstick import ExactValues, Yardstick
 from tabrl.training import diagnoses, saving
+from tabrl.training.commands import train_command, with_fixed_horizons
 from tabrl.training.driving import driving
 from tabrl.training.evaluation import MAX_EPISODES, Score, evaluate
 from tabrl.training.plan import as_budget, as_seed
@@ -94,9 +95,7 @@ class Run:
     @property
     def problem(self) -> Problem:
         if self._problem is None:
-            raise MissingProblemError(
-                f"this run cannot rebuild {self.name} by itself; give it, as in tabrl.load(path, env=...)"
-            )
+            raise TabrlError(f"this run cannot rebuild {self.name} by itself; give it, as in tabrl.load(path, env=...)")
         return self._problem
 
     def row(self, observation: Any) -> int | None:
@@ -136,8 +135,8 @@ class Run:
 
     @functools.cached_property
     def _landmarks(self) -> tuple[Yardstick, float | None, float | None] | None:
-        yardstick = self._problem and Yardstick.for_run(self._problem, self.agent.gamma or 0.0, self.steps)
-        return yardstick and (yardstick, yardstick.random(), yardstick.optimum())
+        yardstick = Yardstick.for_run(self._problem, self.agent.gamma or 0.0, self.steps) if self._problem else None
+        return (yardstick, yardstick.random(), yardstick.optimum()) if yardstick else None
 
     @property
     def exact(self) -> ExactValues | None:
@@ -151,18 +150,19 @@ class Run:
     def diagnoses(self) -> list[str]:
         """What went wrong, if anything did, and what to try."""
         found = self._alarms()
-        if self._terminates:
+        if self.terminates:
             found += diagnoses.never_terminated(self.contents.step.recorder, self.contents.plan.cap)
         if self._landmarks and (exact := self.exact):
             found += diagnoses.looping(self.policy, self._landmarks[0], exact)
         return found
 
     @property
-    def _terminates(self) -> bool:
+    def terminates(self) -> bool:
+        """False for a problem that is known to go on for ever."""
         return bool(getattr(self._problem and self._problem.rules, "terminates", True))
 
     def _alarms(self) -> list[str]:
-        return diagnoses.alarms(self.policy, self.contents.step.recorder, self._terminates)
+        return diagnoses.alarms(self.policy, self.contents.step.recorder, self.terminates)
 
     def policy_table(self) -> PolicyTable:
         """The greedy action in each state that training visited, in the problem's own words."""
@@ -214,15 +214,23 @@ class Run:
             warnings.warn(message, TrainingWarning, stacklevel=3)
         return self
 
+    @property
+    def command(self) -> str:
+        """The command, or the line of Python, that trains this run again."""
+        contents, recorder = self.contents, self.contents.step.recorder
+        agent, budget = self.agent, contents.plan.budget
+        if budget not in (Budget(recorder.steps), Budget(episodes=recorder.episodes)):
+            agent, budget = with_fixed_horizons(agent, budget), Budget(recorder.steps)
+        return train_command(contents.origin.arguments, agent, budget, self.seed)
+
     def facts(self) -> dict[str, str]:
         """A short account of the run, as headings and lines."""
         why, count = self.contents.plan.why_python, self.contents.step.recorder.episodes
-        settings = ", ".join(f"{name} {value}" for name, value in self.agent.settings().items())
         pace = f", {self.seconds:.3g} s ({self.steps / self.seconds:,.0f} steps/s)" if self.seconds else ""
         return {
             "problem": f"{self.name}, {len(self.q):,} states × {self.q.shape[1]:,} actions",
             "path": f"Python, because {why}" if why else "compiled",
-            "agent": f"{self.agent.name}: {settings}",
+            "agent": str(self.agent),
             "trained": f"{self.steps:,} steps, {count:,} episodes, seed {self.seed}{pace}",
         }
 
@@ -240,15 +248,11 @@ class Run:
         return as_html(self._account())
 
 
-class MissingProblemError(TabrlError):
-    """The run has no problem to play on."""
-
-
 def load(path: FilePath, env: Any = None, *, states: Any = None) -> Run:
     """Read a saved run. Nothing in the file is ever run as code.
 
-    So a problem that is code, such as your own environment, must be given again as `env` before the run can be evaluated
-    or resumed, and a feature function must be given again as `states`.
+    So a problem that is code, such as your own environment, must be given again as `env` before the run can be
+    evaluated or resumed, and a feature function must be given again as `states`.
     """
     contents, problem = saving.read(path, states, rebuild=env is None)
     return Run(contents, problem if env is None else contents.origin.adopt(env, contents.plan.actions))

@@ -24,7 +24,7 @@ class Stepper:
         action = stepper.step(observation, reward, terminated, truncated)  # None once the episode is over
 
     actions: a Gymnasium space, the number of actions, or a list of them.
-    observations: a Gymnasium space or the number of states. Without it, states may be anything, and get rows as they come.
+    observations: a Gymnasium space or the number of states. Without it, any state gets a row when first met.
     steps, episodes: the length of run that schedules span; 200,000 steps unless given. It never stops by itself.
     """
 

@@ -4,13 +4,11 @@ from tabrl.display.progress import Progress
 from tabrl.learners.agent import Agent
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
-from tabrl.states.direct import Direct
 from tabrl.training.origin import Origin
-from tabrl.training.plan import as_seed, make_plan
+from tabrl.training.plan import as_seed, first_step, make_plan
 from tabrl.training.run import Run
 from tabrl.training.saving import Contents
 from tabrl.worlds.problem import as_problem
-from tabrl.worlds.table_world import TableWorld
 
 
 def train(
@@ -38,8 +36,7 @@ def train(
     """
     seed, problem = as_seed(seed), as_problem(problem, **options)
     plan, state_map = make_plan(problem, agent, steps, episodes, states, actions)
-    step = plan.new_step(state_map, seed)
-    if plan.masked and isinstance(problem.world, TableWorld) and isinstance(state_map, Direct):
-        allowed = problem.world.allowed  # so that `act` knows them even in states that training never reaches
-        step.learner.table.blocked[:] = ~allowed & allowed.any(axis=1, keepdims=True)
-    return Run(Contents(Origin.of(problem), plan, seed, state_map, step), problem).trained(plan.budget, progress)
+    step = first_step(problem, plan, state_map, seed)
+    return Run(Contents(Origin.of(problem, states, actions), plan, seed, state_map, step), problem).trained(
+        plan.budget, progress
+    )

@@ -30,7 +30,7 @@ def five(result: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
     """What `step` returned, as (observation, reward, terminated, truncated, info)."""
     size = len(result) if isinstance(result, tuple | list) else 0
     if size == 5:
-        return result if result[4] else (*result[:4], {})
+        return result if result[4] else (result[0], result[1], result[2], result[3], {})
     if size == 3:
         return result[0], result[1], result[2], False, {}
     if size != 4:

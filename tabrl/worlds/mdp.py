@@ -108,7 +108,7 @@ class MDP:
     def from_arrays(cls, transitions: Any, rewards: Any, start: int | Sequence[float] = 0) -> "MDP":
         """From `transitions[a][s, s']`, dense or sparse, and `rewards` of shape (S, A), (S,) or (A, S, S).
 
-        `start` is a state or a distribution. A state that every action leaves unchanged, for no reward, ends the episode.
+        `start` is a state or a distribution. A state that no action leaves, and that pays nothing, ends the episode.
         """
         return cls.of(arrays.read_matrices(transitions, rewards, start))
 

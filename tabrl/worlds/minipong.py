@@ -66,7 +66,7 @@ class Minipong(SensingWorld):
         far = 3 * self.size - 2
         ranges = {"x": (1, far), "y": (1, far), "dx": (-2, 2), "dy": (-1, 1), "dz": (1 - far, far - 1)}
         self.declare(ranges, LEVELS[self.level])
-        self.preset = Preset(QLearning(gamma=0.9), steps=5_000_000)
+        self.preset = Preset(QLearning(gamma=0.97), steps=5_000_000)
         self.state: State = serve(1, 0, self.size)
 
     def saved(self) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ class Minirace(SensingWorld):
                 yield 1 / (25 * size), (x, ahead, next_centre(ahead, ahead - clamp(x, 1, size), second, level, size))
 
         def outcomes(state: Any, action: int) -> Iterator[tuple[float, Any, float, bool]]:
-            x, ahead, beyond = slide(state[0], action, size), *state[1:]
+            x, ahead, beyond = slide(state[0], action, size), state[1], state[2]
             for shift in SHIFTS:
                 after = x, beyond, next_centre(beyond, beyond - ahead, shift, level, size)
                 yield 1 / 5, after, 0.0 if crashed(x, ahead) else 1.0, crashed(x, ahead)

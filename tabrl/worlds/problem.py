@@ -35,6 +35,11 @@ class Problem:
     ) -> None:
         given = os.fspath(given) if isinstance(given, os.PathLike) else given
         self.given, self.options = given, options
+        self.asked = options | {
+            name: value
+            for name, value in zip(_OWN_OPTIONS, (masks, max_episode_steps), strict=True)
+            if value is not None
+        }
         # A registered id takes its limit when it is made, beneath any wrappers that come with it.
         made = make(given, max_episode_steps if isinstance(given, str) else None, **options)
         self.spec = getattr(made, "spec", None)
@@ -146,7 +151,7 @@ class Problem:
 
     @contextlib.contextmanager
     def rendering(self) -> Iterator[None]:
-        """Have `env` draw into arrays for a while. It is the same object as in training, so a random map is the same."""
+        """Have `env` draw into arrays for a while. It is the object that was trained on, with the same random map."""
         inner = getattr(self.env, "unwrapped", None)
         if not isinstance(inner, gymnasium.Env):
             yield
@@ -174,12 +179,12 @@ def as_problem(given: Any, /, **options: Any) -> Problem:
 
 
 _OWN_OPTIONS = "masks", "max_episode_steps"
-# Reading Taxi's table takes as long as two million steps on it. Runs work on clones, so compiled problems can be shared.
+# Reading Taxi's table takes as long as two million steps on it. Runs use clones, so compiled problems can be shared.
 _by_name: dict[str, tuple[Any, Problem]] = {}
 
 
 def _declared(env: Any, name: str) -> Any:
-    space = getattr(env, name, None)
+    space: Any = getattr(env, name, None)
     if hasattr(space, "n") and not isinstance(space, spaces.Space):  # the old Gym's Discrete, or a stand-in for it
         space = space.n
     return as_space(space) if isinstance(space, spaces.Space | int) else None

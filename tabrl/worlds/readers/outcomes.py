@@ -27,7 +27,8 @@ class Outcomes(NamedTuple):
     def packed(self) -> dict[str, Any]:
         """The fields of an MDP."""
         check_size(self.states, self.actions)
-        pair, columns = self.pair, [self.after, self.reward, self.probability, self.terminated]
+        pair = self.pair
+        columns: list[AnyArray] = [self.after, self.reward, self.probability, self.terminated]
         if not indexes(self.after, self.states):
             raise TabrlError(f"a next state is outside the model's {self.states:,} states")
         if (pair[1:] < pair[:-1]).any():

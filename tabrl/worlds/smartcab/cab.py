@@ -77,10 +77,10 @@ class Smartcab(SensingWorld):
     def spot(self) -> int:
         return int(self.traffic.cars[-1, SPOT])
 
-    def gaps(self) -> tuple[int, int]:
+    def gaps(self, destination: int) -> tuple[int, int]:
         """How far east and how far south the destination is."""
         traffic = self.traffic
-        (x, y), (to_x, to_y) = traffic.position(self.spot()), traffic.position(self.destination)
+        (x, y), (to_x, to_y) = traffic.position(self.spot()), traffic.position(destination)
         return self.gap(to_x - x, traffic.width), self.gap(to_y - y, traffic.height)
 
     def gap(self, direct: int, size: int) -> int:
@@ -88,8 +88,8 @@ class Smartcab(SensingWorld):
             return direct - size if direct > 0 else direct + size
         return direct
 
-    def waypoint(self) -> int:
-        east, south = self.gaps()
+    def waypoint(self, destination: int) -> int:
+        east, south = self.gaps(destination)
         heading, vertical = self.spot() & 3, SOUTH if south > 0 else NORTH
         wanted = vertical if east == 0 else EAST if east > 0 else WEST
         if east == 0 and south == 0:
@@ -104,7 +104,14 @@ class Smartcab(SensingWorld):
     def sense(self) -> tuple[int, int, int, int, int, int]:
         """All of SENSES."""
         oncoming, left, right = self.traffic.sense(self.spot())
-        return int(self.traffic.green(self.spot())), self.waypoint(), oncoming, left, right, max(self.time_left(), 0)
+        return (
+            int(self.traffic.green(self.spot())),
+            self.waypoint(self.destination),
+            oncoming,
+            left,
+            right,
+            max(self.time_left(), 0),
+        )
 
     def time_left(self) -> int:
         return self.deadline - self.time
@@ -115,7 +122,7 @@ class Smartcab(SensingWorld):
         while distance < SHORTEST_TRIP:
             self.traffic.cars[-1, SPOT] = self.rng.integers(len(self.traffic.ahead))
             self.destination = self.rng.integers(len(self.traffic.ahead))
-            east, south = self.gaps()
+            east, south = self.gaps(self.destination)
             distance = abs(east) + abs(south)
         self.traffic.cars[-1, INTENTION] = WAIT
         self.deadline, self.time, self.arrived = TIME_PER_BLOCK * distance, 0, False
@@ -125,7 +132,7 @@ class Smartcab(SensingWorld):
 
     def act(self, action: int) -> float:
         """The cab's turn. Returns its reward."""
-        waypoint, offence = self.waypoint(), self.judge(action)
+        waypoint, offence = self.waypoint(self.destination), self.judge(action)
         green = self.traffic.green(self.spot())
         self.offences[offence] += 1
         self.traffic.cars[-1, INTENTION] = waypoint
@@ -156,8 +163,8 @@ class Smartcab(SensingWorld):
         )
 
     def trial_metrics(self) -> tuple[float, float, float]:
-        success = self.arrived and self.time <= self.deadline + self.grace
-        return 1.0 * success, 1.0 * (self.time - self.offences[LAWFUL]), self.time / self.deadline
+        success, counts = self.arrived and self.time <= self.deadline + self.grace, self.offences
+        return 1.0 * success, 1.0 * (counts[1] + counts[2] + counts[3] + counts[4]), self.time / self.deadline
 
     def describe(self, observation: Sequence[int]) -> str:
         words = []

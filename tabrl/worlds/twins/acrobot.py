@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.learners import QLearning
+from tabrl.learners import SarsaLambda
+from tabrl.learners.schedules import Exponential, Linear
 from tabrl.states.choice import Bins
 from tabrl.worlds.twins import Twin
 from tabrl.worlds.twins.pendulum import wrapped
@@ -48,9 +49,10 @@ class Acrobot(Twin):
         "book_or_nips": "book",
     }
     preset = Preset(
-        QLearning(gamma=0.99),
-        steps=20_000_000,
-        states=Bins([4, 6, 4, 6, 10, 10], [-1, -1, -1, -1, -5, -10], [1, 1, 1, 1, 5, 10]),
+        # Coarse bins hide much of the state, and traces lean less on the values of such muddled states.
+        SarsaLambda(Exponential(0.1, 0.001), 0.99, Linear(0.2, 0.02), lam=0.9),
+        steps=10_000_000,
+        states=Bins([3, 4, 3, 4, 8, 8], [-1, -1, -1, -1, -5, -10], [1, 1, 1, 1, 5, 10]),
     )
     state = 0.0, 0.0, 0.0, 0.0
 
@@ -58,7 +60,7 @@ class Acrobot(Twin):
         shoulder, elbow, shoulder_spin, elbow_spin = self.state
         first = np.float32(math.cos(shoulder)), np.float32(math.sin(shoulder))
         second = np.float32(math.cos(elbow)), np.float32(math.sin(elbow))
-        return first + second + (np.float32(shoulder_spin), np.float32(elbow_spin))  # noqa: RUF005
+        return first + second + (np.float32(shoulder_spin), np.float32(elbow_spin))
 
     def reset(self) -> Any:
         rng = self.rng

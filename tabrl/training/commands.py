@@ -1,0 +1,68 @@
+"""The command that reproduces a result."""
+
+import shlex
+from typing import Any
+
+import numpy as np
+
+from tabrl.learners.agent import Agent
+from tabrl.learners.exploration import UCB, Softmax
+from tabrl.learners.schedules import Budget, Exponential, Linear
+from tabrl.states.actions import Actions
+from tabrl.states.choice import Bins, Growing, States
+from tabrl.worlds.problem import Problem
+
+
+def problem_arguments(problem: Problem, states: States, actions: Actions) -> list[str] | None:
+    """None if it takes Python to give this problem."""
+    if not isinstance(problem.given, str) or not isinstance(states, Bins | Growing | None):
+        return None
+    settings = dict(problem.asked, **({} if actions is None else {"actions": actions}))
+    if isinstance(states, Bins):
+        settings |= {"bins": states.count, "bins_low": states.low, "bins_high": states.high}
+    elif states:
+        settings["growing"] = True
+    name = f"./{problem.given}" if problem.given.startswith("-") else problem.given
+    return [name, *(word for key, value in settings.items() for word in ("--set", f"{key}={_literal(value)!r}"))]
+
+
+def agent_arguments(agent: str, settings: dict[str, Any]) -> list[str]:
+    words = ["--agent", agent]
+    for name, value in settings.items():
+        text = ",".join(map(str, value if isinstance(value, tuple) else [value]))
+        words += [f"--{name.replace('_', '-')}={text}"] if hasattr(Agent, name) else ["--set", f"{name}={text}"]
+    return words
+
+
+def train_command(arguments: list[str] | None, agent: Agent, budget: Budget, seed: int) -> str:
+    unit, size = ("steps", budget.steps) if budget.steps else ("episodes", budget.episodes)
+    if arguments is None:
+        return f"tabrl.train(problem, {agent!r}, {unit}={size}, seed={seed})"
+    return shlex.join(
+        [
+            "tabrl",
+            "train",
+            *map(str, arguments),
+            *agent_arguments(agent.name, agent.settings()),
+            f"--{unit}",
+            str(size),
+            "--seed",
+            str(seed),
+        ]
+    )
+
+
+def with_fixed_horizons(agent: Agent, budget: Budget) -> Agent:
+    """The agent whose schedules move as they did under `budget`, whatever its own budget is."""
+
+    def fixed(setting: Any) -> Any:
+        if isinstance(setting, Linear | Exponential):
+            steps, episodes = setting.horizon(budget)
+            return type(setting)(setting.start, setting.end, steps=steps or None, episodes=episodes or None)
+        return type(setting)(*map(fixed, vars(setting).values())) if isinstance(setting, Softmax | UCB) else setting
+
+    return agent.replace(**{name: fixed(value) for name, value in agent.settings().items()})
+
+
+def _literal(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
