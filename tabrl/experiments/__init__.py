@@ -1,0 +1,1 @@
+"""Many seeds, sweeps and tuning."""
