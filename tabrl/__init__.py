@@ -10,6 +10,7 @@ from tabrl.worlds.catalogue import register
 
 if TYPE_CHECKING:
     from tabrl.core.errors import TabrlError as TabrlError
+    from tabrl.display.video import write_video as write_video
     from tabrl.experiments.comparing import compare as compare
     from tabrl.experiments.tuning import tune as tune
     from tabrl.learners import *  # noqa: F403
@@ -38,6 +39,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "core.errors": ["TabrlError"],
+    "display.video": ["write_video"],
     "experiments.comparing": ["compare"],
     "experiments.tuning": ["tune"],
     "learners.exploration": ["Softmax", "UCB"],

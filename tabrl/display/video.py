@@ -1,0 +1,76 @@
+"""Video files, written a frame at a time."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tabrl.core.arrays import AnyArray
+from tabrl.core.errors import TabrlError, number, require
+from tabrl.core.files import FilePath, replacing
+from tabrl.display.frames import as_rgb, captioned
+
+CODECS = {".mp4": ("libx264", "yuv420p", {"preset": "veryfast"}), ".gif": ("gif", "pal8", {})}
+
+
+def write_video(path: FilePath, frames: Iterable[Any], totals: Iterable[float] | None = None, fps: float = 10) -> int:
+    """Write frames to an .mp4 or .gif file, and return how many there were.
+
+    Given the running total for each frame, as `rlTools.runEpisode` returns them, the step and reward are shown too.
+    """
+    count, before = 0, 0.0
+    running = None if totals is None else iter(totals)
+    with recording(path, fps) as add:
+        for count, frame in enumerate(frames, 1):
+            if running is None:
+                add(as_rgb(frame))
+            elif (total := next(running, None)) is None:
+                raise TabrlError("there are fewer totals than frames")
+            else:
+                add(captioned(frame, count, total - before, total))
+                before = total
+    return count
+
+
+@contextlib.contextmanager
+def recording(path: FilePath, fps: float) -> Iterator[Callable[[AnyArray], None]]:
+    """Yields a function that takes each RGB frame. The file appears when it is complete."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in CODECS:
+        raise TabrlError(f"cannot tell what kind of video {path} is; end its name with .mp4 or .gif")
+    av, (codec, pixel_format, options) = require("av", "video"), CODECS[suffix]
+    rate = Fraction(number("fps", fps, 0.1, 1000)).limit_denominator(100)
+    with replacing(path) as temporary, av.open(str(temporary), "w", suffix[1:]) as container:
+        stream = container.add_stream(
+            codec, min(rate, 50) if codec == "gif" else rate, options
+        )  # a GIF plays no faster
+        size: list[int] = []
+
+        def add(pixels: AnyArray) -> None:
+            if not size:
+                size[:] = stream.width, stream.height = [
+                    side + side % 2 for side in pixels.shape[1::-1]
+                ]  # as H.264 needs
+                stream.pix_fmt = pixel_format
+            image = Image.fromarray(
+                np.pad(pixels, [(0, pixels.shape[0] % 2), (0, pixels.shape[1] % 2), (0, 0)], "edge")
+            )
+            image = image.resize((size[0], size[1]))
+            container.mux(stream.encode(_paletted(av, image) if codec == "gif" else av.VideoFrame.from_image(image)))
+
+        yield add
+        if not size:
+            raise TabrlError("there are no frames to write")
+        container.mux(stream.encode())
+
+
+def _paletted(av: Any, image: Image.Image) -> Any:
+    indexed = image.quantize(255, Image.Quantize.FASTOCTREE)  # the encoder keeps one entry for "unchanged"
+    colours = np.reshape(indexed.getpalette() or [], (-1, 3))[:255]
+    palette = np.zeros((256, 4), np.uint8)
+    palette[: len(colours), 0], palette[: len(colours), 1:] = 255, colours
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")

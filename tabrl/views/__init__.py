@@ -1,0 +1,1 @@
+"""Plots, replays and the report."""

@@ -1,0 +1,1 @@
+"""A `draw` function for each built-in world. They read a world and never change it."""
