@@ -1,0 +1,3 @@
+from tabrl.cli.main import main
+
+main()

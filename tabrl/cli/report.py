@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tabrl.cli import options as o
+
+
+def report(
+    run: o.SavedRun,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="An .html file or a folder; by default beside the run.")
+    ] = None,
+    problem: o.GivenAgain = None,
+) -> None:
+    """Write one self-contained HTML page about a saved run."""
+    from tabrl.views import reporting
+
+    saved, out = o.loaded(run, problem, needs_problem=False), out or (run if run.is_dir() else run.with_suffix(".html"))
+    print(reporting.report(saved, out if out.suffix.lower() in (".html", ".htm") else out / "report.html"))
