@@ -1,0 +1,227 @@
+"""The rlTools SARSA toolkit, on tabrl's engine. Run this file for an example; docs/rltools.md has the details."""
+
+import copy
+import functools
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import tabrl
+from tabrl.core.arrays import AnyArray
+from tabrl.core.errors import TabrlError, number, whole
+from tabrl.display.progress import reporting
+from tabrl.learners.schedules import Budget
+from tabrl.learners.table import filled
+from tabrl.states.base import StateMap
+from tabrl.states.cells import Axis, Cells, NotWholeError
+from tabrl.training.driver import Driver
+from tabrl.training.loop import CompiledDriver
+from tabrl.training.plan import Plan, path_for
+from tabrl.training.python_driver import PythonDriver
+from tabrl.views.footage import Footage
+from tabrl.worlds.catalogue import WORLDS
+from tabrl.worlds.problem import Problem, as_problem
+
+__all__ = ["choose", "mapState", "runEpisode", "simulate"]
+
+START_VALUE = 0.333
+NEW_TABLE = np.zeros(1)
+
+
+def simulate(
+    env: Any,
+    alpha: float,
+    gamma: float,
+    num_episodes: int,
+    num_actions: int,
+    epsilon: float,
+    policy: AnyArray = NEW_TABLE,
+    cutoff: float = 20000,
+    **states: int,
+) -> tuple[AnyArray, list[float], list[float]]:
+    """Rounds of one ε-greedy SARSA episode and one greedy validation episode, until a validation reaches `cutoff`.
+
+    With alpha, gamma and epsilon all 0 it only validates, for every round. A given `policy` is continued in place.
+    `states` gives each layer's size, in order. Returns (policy, training returns, validation returns).
+    """
+    rounds, agent = whole("num_episodes", num_episodes), tabrl.Sarsa(alpha, gamma, epsilon, START_VALUE)
+    for name in {"alpha", "gamma", "epsilon"} - agent.settings().keys():
+        raise TabrlError(f"{name} must be a number, not None")
+    training: list[float] = []
+    validation: list[float] = []
+    with _Course(env, policy, num_actions, cutoff, states) as course, reporting(True, "simulating") as report:
+        learner = course.driver(agent, rounds) if alpha or gamma or epsilon else None
+        validator = course.driver(_tester(0), rounds, sharing=learner)
+        for done in range(rounds):
+            if learner:
+                training.append(learner.episode())
+            validation.append(validator.episode())
+            if learner and validation[-1] >= cutoff:
+                break
+            if done % (1 + rounds // 200) == 0:
+                report(done / rounds)
+    return course.policy, training, validation
+
+
+def runEpisode(
+    env: Any,
+    policy: AnyArray,
+    training: bool = True,
+    record: bool = False,
+    epsilon: float = 0,
+    alpha: float | None = None,
+    gamma: float | None = None,
+    cutoff: float = 20000,
+    **states: int,
+) -> tuple[Any, ...]:
+    """One episode, which updates `policy` in place if `training`.
+
+    Returns (policy, total reward) or, with `record`, (policy, total reward, frames, running totals).
+    """
+    if training and not alpha and not gamma:
+        warnings.warn("training needs alpha and gamma, so this episode only tests", stacklevel=2)
+        training = False
+    elif training and (alpha is None or gamma is None):
+        raise TabrlError(f"training needs both alpha and gamma, but {'alpha' if alpha is None else 'gamma'} is None")
+    elif training and not epsilon:
+        warnings.warn("training with no epsilon never explores", stacklevel=2)
+    elif not training and (alpha or gamma):
+        warnings.warn("alpha and gamma are ignored when testing", stacklevel=2)
+    agent = tabrl.Sarsa(alpha, gamma, epsilon or 0, START_VALUE) if training else _tester(epsilon or 0)
+    with _Course(env, policy, None, cutoff, states, in_python=record) as course:
+        driver = course.driver(agent, 1)
+        if not record:
+            return course.policy, driver.episode()
+        assert isinstance(driver, PythonDriver)
+        with course.problem.rendering():
+            footage = driver.watcher = Footage(course.problem)
+            return course.policy, driver.episode(), footage.frames(), footage.totals
+
+
+def mapState(state: Any, states: Mapping[str, int] | Sequence[int]) -> int:
+    """The row of a state. A layer of size n is centred on zero, and layers combine row-major."""
+    named = states if isinstance(states, Mapping) else {f"layer{at}": size for at, size in enumerate(states, 1)}
+    try:
+        return _layers(tuple(named.items())).find(state)
+    except NotWholeError as error:
+        raise _with_advice(error) from None
+
+
+def choose(policy: AnyArray, state: int, epsilon: float) -> int:
+    """An ε-greedy action for a row of the table, with ties broken at random."""
+    values = np.asarray(policy[whole("the row", state, 0, len(policy) - 1)])
+    exploring = np.random.random() < number("epsilon", epsilon, 0, 1)
+    choices = np.flatnonzero((values == values.max()) | exploring)
+    return int(choices[np.random.randint(len(choices))])
+
+
+def _tester(epsilon: float) -> tabrl.Sarsa:
+    return tabrl.Sarsa(0, 0, epsilon, START_VALUE)
+
+
+@functools.lru_cache(maxsize=64)
+def _layers(sizes: tuple[tuple[str, int], ...]) -> Cells:
+    if not sizes:
+        raise TabrlError("the state's layers are missing; give the size of each, as in layer1=15, layer2=15")
+    checked = {name: whole(f"the size of {name}", size, 1, 10**9) for name, size in sizes}
+    if math.prod(checked.values()) > 2**53:
+        raise TabrlError(f"the layers {checked} make a table too large for memory")
+    return Cells([Axis(name, size, -((size - 1) // 2)) for name, size in checked.items()])
+
+
+def _with_advice(error: NotWholeError) -> TabrlError:
+    return TabrlError(f"{error}; build the course's Minipong with normalise=False")
+
+
+class _Course:
+    """One call's problem, layers and table. Leaving it puts what was learned into the caller's array."""
+
+    def __init__(
+        self, env: Any, policy: Any, actions: int | None, cutoff: float, layers: dict[str, int], in_python: bool = False
+    ) -> None:
+        self.problem: Problem = as_problem(env)
+        self.cutoff, self.in_python = math.inf if cutoff == math.inf else number("cutoff", cutoff), in_python
+        new = policy is None or np.shape(policy) == NEW_TABLE.shape
+        if not new and not (isinstance(policy, np.ndarray) and policy.dtype.kind == "f" and policy.ndim == 2):
+            given = (
+                f"{policy.dtype} in the shape {policy.shape}"
+                if isinstance(policy, np.ndarray)
+                else f"a {type(policy).__name__}"
+            )
+            raise TabrlError(
+                f"the policy table must be a NumPy array of floats in the shape (states, actions), not {given}"
+            )
+        self.actions = self.problem.action_map(
+            policy.shape[1] if actions is None and not new and self.problem.spaces[1] is None else actions
+        )
+        declared = not layers and self.problem.spaces[0] is not None
+        self.states: StateMap = (
+            self.problem.state_map(None, self.actions) if declared else copy.deepcopy(_layers(tuple(layers.items())))
+        )
+        if self.states.grows:
+            raise TabrlError("this environment's states do not fit one fixed table; give layers, or use tabrl.train")
+        shape = self.states.count, len(self.actions.choices)
+        self.policy = filled(*shape, START_VALUE) if new else policy
+        if self.policy.shape != shape:
+            raise TabrlError(
+                f"the policy table has the shape {self.policy.shape}, but the layers and actions need {shape}"
+            )
+        self.q = np.require(self.policy, float, ["C", "W", "A", "E"])
+        if not np.isfinite(self.q).all():
+            raise TabrlError("the policy table holds NaN or infinity")
+
+    def driver(self, agent: tabrl.Sarsa, episodes: int, sharing: Driver | None = None) -> Driver:
+        problem, seed = self.problem, int(np.random.randint(2**31))
+        if agent.alpha and not self.policy.flags.writeable:
+            raise TabrlError("the policy table is read-only, so it cannot be trained; pass a copy")
+        why_python, masked = path_for(problem, self.states)
+        registered = getattr(problem.spec, "id", None), problem.limit
+        own_limit = None if registered in [(entry.id, entry.limit) for entry in WORLDS.values()] else problem.limit
+        cap = own_limit or int(min(max(100_000, 10 * self.cutoff), 10**8) if self.cutoff < math.inf else 10**6)
+        plan = Plan(agent, Budget(episodes=max(episodes, 1)), self.actions, cap, masked or self.in_python)
+        step = plan.new_step(self.states, seed, self.q, keep=1, cutoff=self.cutoff)
+        step.recorder.room()
+        if sharing:
+            step.learner.table = sharing.step.learner.table
+        if problem.world is None or why_python or self.in_python:
+            return PythonDriver(problem, plan, self.states, step, seed)
+        return CompiledDriver(problem.world, self.states, self.actions, step, seed)
+
+    def __enter__(self) -> "_Course":
+        return self
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
+        if self.q is not self.policy and self.policy.flags.writeable:
+            self.policy[:] = self.q
+        if isinstance(error, NotWholeError):
+            raise _with_advice(error) from None
+
+
+def _example() -> None:
+    from matplotlib.figure import Figure
+
+    env, layers = tabrl.make("minirace", level=2), {"offset": 13, "bend": 5}
+    # Starting every value at the most that it could be, 1 / (1 − γ), makes SARSA try everything without a high ε.
+    hopeful = np.full((13 * 5, 3), 10.0)
+    policy, training, validation = simulate(env, 0.2, 0.9, 20_000, 3, 0.001, hopeful, 20_000, **layers)
+    print(f"Validation return {validation[-1]:.0f} after {len(validation)} rounds.")
+    np.save("minirace-policy.npy", policy)
+    figure = Figure(layout="constrained")
+    axes = figure.add_subplot(xlabel="round", ylabel="return + 1", yscale="log", title="SARSA on Minirace level 2")
+    axes.plot(np.add(training, 1), ".", label="training")
+    axes.plot(np.add(validation, 1), ".", label="validation")
+    axes.legend()
+    figure.savefig("minirace-curve.png")
+    print("Wrote minirace-policy.npy and minirace-curve.png.")
+    _, _, frames, totals = runEpisode(env, policy, False, True, 0, None, None, 150, **layers)
+    try:
+        print(f"Wrote minirace.mp4, {tabrl.write_video('minirace.mp4', frames, totals)} frames.")
+    except TabrlError as error:
+        print(f"No video: {error}")
+
+
+if __name__ == "__main__":
+    _example()
