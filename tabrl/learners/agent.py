@@ -16,7 +16,12 @@ from tabrl.learners.schedules import Budget, Exponential, Rate, Setting, as_sett
 from tabrl.learners.table import Table
 
 # Wide exploration with large steps, then fine ones: these converge where constants stall.
-GENERAL_DEFAULTS = {"alpha": Exponential(1.0, 0.002), "gamma": 0.99, "epsilon": Exponential(1.0, 0.05), "initial_q": 0.0}
+GENERAL_DEFAULTS = {
+    "alpha": Exponential(1.0, 0.002),
+    "gamma": 0.99,
+    "epsilon": Exponential(1.0, 0.05),
+    "initial_q": 0.0,
+}
 # An on-policy learner's values include the cost of its exploration, so that must fall further.
 ON_POLICY_DEFAULTS = {"epsilon": Exponential(1.0, 0.01)}
 
