@@ -137,9 +137,9 @@ def _explain(report: str) -> str:
     )
     if called := re.search(r">>> (.+)", report):
         reason = f"Numba has no {called[1]}" if reason.startswith("No implementation") else reason
-    for file, line in re.findall(r'File "(.+?)", line (\d+)', report):
-        if not os.path.abspath(file).startswith(
-            (str(PACKAGE) + os.sep, os.path.dirname(sys.modules["numba"].__path__[0]))
-        ):
+    libraries = str(PACKAGE) + os.sep, os.path.dirname(sys.modules["numba"].__path__[0])
+    reason = reason.partition(" Raised from ")[0]
+    for file, line in re.findall(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)', report):
+        if not os.path.abspath(file).startswith(libraries):
             return f"{file}, line {line} cannot be compiled (`{linecache.getline(file, int(line)).strip()}`): {reason}"
     return f"the world cannot be compiled: {reason}"

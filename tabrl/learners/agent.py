@@ -17,7 +17,7 @@ from tabrl.learners.table import Table
 
 # Wide exploration with large steps, then fine ones: these converge where constants stall.
 GENERAL_DEFAULTS = {
-    "alpha": Exponential(1.0, 0.002),
+    "alpha": Exponential(1.0, 0.0005),
     "gamma": 0.99,
     "epsilon": Exponential(1.0, 0.05),
     "initial_q": 0.0,

@@ -47,7 +47,7 @@ def choose_map(space: Any, wish: States, sample: Callable[[], list[Any]], names:
     """`sample` gives observations from random play. It is called only where a range or a shape is unknown."""
     if isinstance(wish, StateMap):
         return wish
-    if callable(wish) and not isinstance(wish, type):
+    if callable(wish) and wish not in (Bins, Growing):
         return Named(features=wish)
     if not isinstance(wish, Bins | Growing | None):
         raise TabrlError(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tabrl.core.errors import whole
-from tabrl.learners import QLearning
+from tabrl.learners import QLambda, QLearning
 from tabrl.worlds.mdp import MDP
 from tabrl.worlds.sensing import SensingWorld, clamp, slide
 from tabrl.worlds.world import Preset
@@ -66,7 +66,8 @@ class Minipong(SensingWorld):
         far = 3 * self.size - 2
         ranges = {"x": (1, far), "y": (1, far), "dx": (-2, 2), "dy": (-1, 1), "dz": (1 - far, far - 1)}
         self.declare(ranges, LEVELS[self.level])
-        self.preset = Preset(QLearning(gamma=0.97), steps=5_000_000)
+        # Traces see past states that look alike. On level 1 nearly all do, and only the simplest rule copes.
+        self.preset = Preset((QLearning if self.level == 1 else QLambda)(gamma=0.97), steps=5_000_000)
         self.state: State = serve(1, 0, self.size)
 
     def saved(self) -> tuple[str, ...]:

@@ -102,8 +102,6 @@ class World(Part):
         """
 
         class Functions(World):
-            __module__ = step.__module__
-            functions = reset, step  # so that an edit to either is noticed
             state: Any
 
             def reset(self) -> Any:
@@ -115,6 +113,8 @@ class World(Part):
                 self.state = result[0]
                 return result
 
+        # As the user's own code, it is checked when compiled, and an edit to either function is noticed.
+        Functions.__module__ = Functions.reset.__module__ = Functions.step.__module__ = step.__module__
         world = Functions()
         vars(world).update(attributes)
         return world

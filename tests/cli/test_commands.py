@@ -1,0 +1,112 @@
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import EXAMPLES, LEARNERS, cli, output, python, written
+
+import tabrl
+
+
+def data(*arguments):
+    return json.loads(output(cli(*arguments, "--json")))
+
+
+def test_train_prints_a_summary_and_nothing_else():
+    finished = cli("train", "smartcab")
+    assert all(word in output(finished) for word in ("compiled", "rule-following driver", "red, waypoint left → wait"))
+    assert (finished.stderr.replace("tabrl is compiling", "")[:1] in ".", os.listdir()) == (True, [])
+
+
+def test_train_evaluate_resume_and_report():
+    trained = data("train", "Taxi-v4", "--steps", "1e6", "--alpha", "linear:1:0.5", "--out", "out")
+    assert trained["exact"]["policy"] == pytest.approx(7.93) == trained["exact"]["optimum"]
+    assert sorted(os.listdir("out")) == ["policy.csv", "report.html", "run.npz"]
+    assert data("evaluate", "out", "--episodes", "50")["mean"] == tabrl.load("out").evaluate(50).mean
+    resumed = data("train", "--resume", "out/run.npz", "--steps", "777")
+    assert resumed["steps"] == tabrl.load("out").steps == 1_000_777
+    output(cli(*shlex.split(resumed["command"])[1:], "--out", "again"))
+    assert (tabrl.load("again").q == tabrl.load("out").q).all()
+    assert Path(output(cli("report", "out/run.npz")).strip()).read_text().count("data:image/") == 3
+
+
+def test_false_is_false():
+    assert data("solve", "FrozenLake-v1", "--set", "is_slippery=False")["start_value"] == pytest.approx(0.99**5)
+
+
+def test_solve_a_csv_and_a_grid():
+    assert "worn → service" in output(cli("solve", EXAMPLES / "machine.csv", "--out", "policy.csv"))
+    assert "worn,service" in Path("policy.csv").read_text("utf-8")
+    assert data("solve", written("a.txt", "S.G"), "--gamma", "0.5")["start_value"] == 0.5
+
+
+def test_an_own_world_is_given_again_for_a_saved_run():
+    name = f"{EXAMPLES / 'inventory.py'}:Inventory"
+    trained = data("train", name, "--set", "demand=2", "--steps", "200000", "--out", "out")
+    assert "add --problem" in cli("evaluate", "out").stderr
+    assert data("evaluate", "out", "--problem", name)["mean"] == pytest.approx(trained["mean"], rel=0.05)
+
+
+def test_compare_sweeps_and_reports():
+    result = data("compare", "FrozenLake-v1", "--agent", "q-learning,sarsa", "--alpha", "0.1,0.5", "--runs", 4, "--out", "o")
+    assert len(result["ranking"]) == 4 and "Sensitivity to alpha" in Path("o/report.html").read_text()
+
+
+def test_list():
+    listed = data("list")
+    assert listed["agents"].keys() == {*LEARNERS, "random"} and {"smartcab", "Taxi-v4"} < listed["problems"].keys()
+
+
+def test_help_imports_nothing_heavy():
+    finished = python("-X", "importtime", "-m", "tabrl", "--help")
+    assert "train" in output(finished) and "numpy" not in finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train", "name a problem"),
+        ("train Taxi-v3", "use Taxi-v4"),
+        ("train Taxi-v4 --alpha -1", "alpha must be at least 0"),
+        ("train Taxi-v4 --steps many", "steps must be a whole number"),
+        ("train Taxi-v4 --stesp 1", "No such option"),
+        ("train minirace --set level", "KEY=VALUE"),
+        ("train Taxi-v4 --out broken.py/out", "cannot write to the folder"),
+        ("train broken.py:World", "broken.py, line 1"),
+        ("evaluate broken.py", "not a tabrl run"),
+        ("solve smartcab", "no exact model"),
+        ("solve policy.csv --out .", "would overwrite"),
+        ("compare Taxi-v4 --runs 0", "runs must be at least 1"),
+        ("fly", "No such command"),
+    ],
+)
+def test_bad_input_gets_one_line_and_exit_2(command, message):
+    written("broken.py", "1 / 0")
+    shutil.copy(EXAMPLES / "machine.csv", "policy.csv")
+    finished = cli(*command.split())
+    lines = [line for line in finished.stderr.splitlines() if "is compiling" not in line]
+    assert (finished.returncode, finished.stdout, len(lines)) == (2, "", 1) and message in lines[0]
+
+
+@pytest.mark.parametrize(("command", "extra"), [("tune Taxi-v4", "tune"), ("compare Taxi-v4 --cluster x", "cluster")])
+def test_a_missing_extra_is_named(command, extra):
+    script = "import sys; sys.modules.update(optuna=None, distributed=None); import tabrl.__main__"
+    assert f"needs the '{extra}' extra" in python("-c", script, *command.split()).stderr
+
+
+def test_a_terminal_gets_a_bar_and_ctrl_c_keeps_the_run():
+    pty = pytest.importorskip("pty")
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "tabrl", "train", "Taxi-v4", "--steps", "1e13"]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        shown = b""
+        while shown.count(b"training") < 5:
+            shown += os.read(screen, 1000)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    assert tabrl.load(next(Path().glob("interrupted-*.npz"))).steps > 0

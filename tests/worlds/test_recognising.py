@@ -1,0 +1,87 @@
+"""A table or a twin stands in for an environment only where it behaves exactly as that does."""
+
+import gymnasium
+import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
+from support import assert_mean, play
+
+import tabrl
+from tabrl.worlds.problem import Problem
+
+
+class Generous(FrozenLakeEnv):
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, reward + 1, *rest
+
+
+def changed(name, **attributes):
+    env = gymnasium.make(name)
+    vars(env.unwrapped).update(attributes)
+    return env
+
+
+@pytest.mark.parametrize(
+    ("make", "why"),
+    [
+        (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle"),
+        (lambda: gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), abs), "wrapper TransformReward"),
+        (Generous, "written in Python"),
+        (lambda: changed("FrozenLake-v1", step=lambda action: (0, 1, True, False, {})), "replaced"),
+        (lambda: changed("CartPole-v1", gravity=1.6), "gravity"),
+        (lambda: gymnasium.make("CartPole-v1", sutton_barto_reward=True), "sutton_barto_reward"),
+        (lambda: gymnasium.make("Pendulum-v1", g=9.81), "its g "),
+        (lambda: gymnasium.make("MountainCar-v0", goal_velocity=0.01), "goal_velocity"),
+        (lambda: gymnasium.make("Blackjack-v1", sab=False, natural=True), "sab"),
+    ],
+)
+def test_a_changed_environment_is_stepped_and_never_solved(make, why):
+    assert Problem(make).world is None
+    with pytest.raises(tabrl.TabrlError, match=f"no exact model .*{why}"):
+        tabrl.solve(make())
+
+
+def test_the_changed_rewards_are_what_is_learned():
+    run = tabrl.train(gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda _: -1), steps=2000)
+    assert (run.episodes.returns == -run.episodes.lengths).all()
+    assert (run.exact, "Python, because the wrapper" in repr(run)) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("CliffWalkingSlippery-v1", {}), ("Taxi-v4", {"is_rainy": True}), ("FrozenLake8x8-v1", {})]
+)
+def test_the_table_describes_what_gymnasium_does(name, options):
+    run = tabrl.train(name, steps=2_000_000, **options)
+    assert run.path == "compiled"
+    assert_mean(play(gymnasium.make(name, **options), run.act, 500)[0], run.exact.policy, 0)
+    assert_mean(run.evaluate(20_000).episodes.returns, run.exact.policy, 0)
+
+
+def test_outcomes_that_differ_only_in_reward_stay_apart():
+    run = tabrl.train("CliffWalkingSlippery-v1", "random", episodes=1000, max_episode_steps=1)
+    assert set(run.episodes.returns) == {-1, -100}
+
+
+def test_taxis_mask_is_advice_unless_asked_for():
+    for fickle in False, True:
+        plain, masked = (
+            tabrl.train("Taxi-v4", "random", episodes=20, masks=masks, fickle_passenger=fickle).episodes
+            for masks in (None, True)
+        )
+        assert plain.returns.mean() < -500 < -201 < masked.returns.min()
+
+
+@pytest.mark.parametrize("problem", ["MountainCar-v0", gymnasium.make("MountainCar-v0")])
+def test_a_raised_step_limit_is_really_raised(problem):
+    run = tabrl.train(problem, steps=1000, max_episode_steps=1000)
+    run.q[:] = 0
+    assert run.episodes.lengths.tolist() == run.evaluate(1).episodes.lengths.tolist() == [1000]
+    assert play(tabrl.make("MountainCar-v0", max_episode_steps=1000), run.act, 1)[1] == 1000
+
+
+def test_a_random_map_stays_the_same():
+    run = tabrl.train("FrozenLake-v1", map_name=None, is_slippery=False, steps=1_000_000)
+    run.save("run.npz")
+    loaded = tabrl.load("run.npz")
+    assert (loaded.problem.env.desc == run.problem.env.desc).all()
+    assert loaded.evaluate(5).mean == run.evaluate(5).mean == 1
