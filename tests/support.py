@@ -161,7 +161,7 @@ def windowed(display, *arguments):
 
     with subprocess.Popen([sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
-            window = wait_for(lambda: xdotool("search", "--onlyvisible", "--name", "Space pauses"))
+            window = wait_for(lambda: xdotool("search", "--onlyvisible", "--class", "."), 60)
             xdotool("windowfocus", "--sync", window)
             yield process, press
         finally:

@@ -44,26 +44,23 @@ def recording(path: FilePath, fps: float) -> Iterator[Callable[[AnyArray], None]
         raise TabrlError(f"cannot tell what kind of video {path} is; end its name with .mp4 or .gif")
     av, (codec, pixel_format, options) = require("av", "video"), CODECS[suffix]
     rate = Fraction(number("fps", fps, 0.1, 1000)).limit_denominator(100)
+    rate = min(rate, Fraction(50)) if codec == "gif" else rate  # a GIF plays no faster
     with replacing(path) as temporary, av.open(str(temporary), "w", suffix[1:]) as container:
-        stream = container.add_stream(
-            codec, min(rate, 50) if codec == "gif" else rate, options
-        )  # a GIF plays no faster
-        size: list[int] = []
+        stream: Any = None
+        size = 0, 0
 
         def add(pixels: AnyArray) -> None:
-            if not size:
-                size[:] = stream.width, stream.height = [
-                    side + side % 2 for side in pixels.shape[1::-1]
-                ]  # as H.264 needs
-                stream.pix_fmt = pixel_format
-            image = Image.fromarray(
-                np.pad(pixels, [(0, pixels.shape[0] % 2), (0, pixels.shape[1] % 2), (0, 0)], "edge")
-            )
-            image = image.resize((size[0], size[1]))
+            nonlocal stream, size
+            even = [(0, pixels.shape[0] % 2), (0, pixels.shape[1] % 2), (0, 0)]  # as H.264 needs
+            image = Image.fromarray(np.pad(pixels, even, "edge"))
+            if stream is None:
+                size = image.size
+                stream = container.add_stream(codec, rate, options, width=size[0], height=size[1], pix_fmt=pixel_format)
+            image = image.resize(size)
             container.mux(stream.encode(_paletted(av, image) if codec == "gif" else av.VideoFrame.from_image(image)))
 
         yield add
-        if not size:
+        if stream is None:
             raise TabrlError("there are no frames to write")
         container.mux(stream.encode())
 

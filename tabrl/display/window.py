@@ -32,7 +32,7 @@ class Window:
         pygame, size = self.pygame, frame.shape[1::-1]
         if self.screen is None or self.screen.get_size() != size:
             self.screen = pygame.display.set_mode(size)
-            self._retitle()
+        self._retitle()
         pygame.surfarray.blit_array(self.screen, frame.swapaxes(0, 1))
         pygame.display.flip()
         while True:
@@ -64,7 +64,9 @@ class Window:
 
     def _retitle(self) -> None:
         pace = "paused" if self.paused else f"{self.fps:g} steps/s"
-        self.pygame.display.set_caption(f"{self.title} - {pace} - Space pauses, Up/Down for speed, Esc quits")
+        caption = f"{self.title} - {pace} - Space pauses, Up/Down for speed, Esc quits"
+        if caption != self.pygame.display.get_caption()[0]:
+            self.pygame.display.set_caption(caption)
 
     def close(self) -> None:
         self.pygame.display.quit()

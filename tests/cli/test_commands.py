@@ -17,10 +17,14 @@ def data(*arguments):
     return json.loads(output(cli(*arguments, "--json")))
 
 
+def complaints(finished):
+    return [line for line in finished.stderr.splitlines() if "is compiling" not in line]
+
+
 def test_train_prints_a_summary_and_nothing_else():
     finished = cli("train", "smartcab")
     assert all(word in output(finished) for word in ("compiled", "rule-following driver", "red, waypoint left → wait"))
-    assert (finished.stderr.replace("tabrl is compiling", "")[:1] in ".", os.listdir()) == (True, [])
+    assert (complaints(finished), os.listdir()) == ([], [])
 
 
 def test_train_evaluate_resume_and_report():
@@ -53,7 +57,9 @@ def test_an_own_world_is_given_again_for_a_saved_run():
 
 
 def test_compare_sweeps_and_reports():
-    result = data("compare", "FrozenLake-v1", "--agent", "q-learning,sarsa", "--alpha", "0.1,0.5", "--runs", 4, "--out", "o")
+    result = data(
+        "compare", "FrozenLake-v1", "--agent", "q-learning,sarsa", "--alpha", "0.1,0.5", "--runs", 4, "--out", "o"
+    )
     assert len(result["ranking"]) == 4 and "Sensitivity to alpha" in Path("o/report.html").read_text()
 
 
@@ -89,7 +95,7 @@ def test_bad_input_gets_one_line_and_exit_2(command, message):
     written("broken.py", "1 / 0")
     shutil.copy(EXAMPLES / "machine.csv", "policy.csv")
     finished = cli(*command.split())
-    lines = [line for line in finished.stderr.splitlines() if "is compiling" not in line]
+    lines = complaints(finished)
     assert (finished.returncode, finished.stdout, len(lines)) == (2, "", 1) and message in lines[0]
 
 

@@ -73,7 +73,12 @@ def test_simulate_on_a_plain_environment():
 
 
 def test_simulate_on_gymnasium_environments():
-    assert rlTools.simulate(Walk(), 0.1, 0.9, 300, 3, 0.1)[0][:7].argmax(axis=1).tolist() == [2] * 7
+    assert (
+        rlTools.simulate(gymnasium.wrappers.TimeLimit(Walk(), 100), 0.1, 0.9, 300, 3, 0.1)[0][:7]
+        .argmax(axis=1)
+        .tolist()
+        == [2] * 7
+    )
     policy, _, validation = rlTools.simulate(gymnasium.make("Taxi-v4"), 0.3, 0.99, 5000, 6, 0.02)
     assert policy.shape == (500, 6) and np.median(validation[-200:]) > 5
 

@@ -34,7 +34,12 @@ def drive(driver, seed, trials=100, deadline=True):
 
 @pytest.mark.parametrize(
     ("driver", "arrivals", "error", "steps"),
-    [(RandomAgent, 20.4, 0.4, 27.8), (LearningAgent, 25.9, 0.4, 27.0), (QLearningAgent, 97.3, 0.1, 13.5), (Lawful, 99.9, 0.04, 12.8)],
+    [
+        (RandomAgent, 20.4, 0.4, 27.8),
+        (LearningAgent, 25.9, 0.4, 27.0),
+        (QLearningAgent, 97.3, 0.1, 13.5),
+        (Lawful, 99.9, 0.04, 12.8),
+    ],
 )
 def test_the_drivers_match_the_original_course(driver, arrivals, error, steps):
     _, arrived, lengths, _, rewards, _ = np.array([drive(driver, seed) for seed in range(100)]).T
@@ -63,12 +68,21 @@ def test_the_command_runs_headless_and_logs(start):
     lines = output(python(*start, "--trials", 12, "--seed", 1, "--log", "log.csv")).splitlines()
     assert [line.split()[0] for line in lines if line] == ["Trial"] * 12 + ["All", "Last"]
     with open("log.csv", encoding="utf-8-sig") as file:
-        assert [int(row["steps"]) for row in csv.DictReader(file)] == [trial.steps for trial in drive(QLearningAgent, 1, 12)]
+        assert [int(row["steps"]) for row in csv.DictReader(file)] == [
+            trial.steps for trial in drive(QLearningAgent, 1, 12)
+        ]
 
 
 def test_a_file_inside_the_package_may_use_bare_imports():
-    script = "from environment import Agent, Environment\nfrom planner import RoutePlanner\nfrom simulator import Simulator\n"
-    script += "e = Environment(); e.set_primary_agent(e.create_agent(Agent), True); Simulator(e, display=False).run(1)"
+    script = """
+from environment import Agent, Environment
+from planner import RoutePlanner
+from simulator import Simulator
+
+e = Environment()
+e.set_primary_agent(e.create_agent(Agent), enforce_deadline=True)
+Simulator(e, display=False).run(n_trials=1)
+"""
     assert "did not arrive" in output(python(written("mine.py", script), PYTHONPATH=str(ROOT / "smartcab")))
 
 
@@ -76,5 +90,6 @@ def test_the_window(display):
     with windowed(display, "-m", "smartcab.agent", "--delay", "0.1") as (process, press):
         press("space", "- paused")
         press("space", "10 steps/s")
+        press("Up", "trial 2")
         press("Escape")
         assert process.wait(20) == 0

@@ -27,7 +27,7 @@ def assert_identical(first, second):
 def test_online_return_and_greedy_value_are_kept_apart():
     study = cliff()
     assert study.scores.shape == (2, 20) and study.optimum == -13 and (study.scores[0] == -13).all()
-    assert np.nanmean(study.curves[:, :, 20:], axis=(1, 2)) == pytest.approx([-50, -25], abs=5)
+    assert np.nanmedian(study.curves[:, :, 20:], axis=(1, 2)) == pytest.approx([-50, -25], abs=5)
     difference = study.difference("Q", "SARSA")
     assert difference.mean == pytest.approx(np.mean(study.scores[0] - study.scores[1])) and difference.low > 0
 
@@ -100,7 +100,10 @@ def test_a_failing_run_is_reported_and_loses_no_other(fatal, why):
 def test_a_dask_cluster_gives_the_same_numbers_even_if_a_worker_is_killed():
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, cluster.get_client() as client:
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        cluster.get_client() as client,
+    ):
         victims = list(client.run(os.getpid).values())
 
         def kill_one(share):

@@ -1,5 +1,7 @@
 """Each rule against arithmetic done by hand."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support import LEARNERS, Walk, random_mdp
@@ -25,7 +27,7 @@ def stepper_for(name, **settings):
 def replay(stepper, *moves):
     """One episode of (state, action, reward), in which masks force each action. It then terminates."""
     stepper.start(moves[0][0], only(moves[0][1]))
-    for (_, _, reward), (state, action, _) in zip(moves, moves[1:], strict=False):
+    for (_, _, reward), (state, action, _) in itertools.pairwise(moves):
         assert stepper.step(state, reward, mask=only(action)) == action
     assert stepper.step(7, moves[-1][2], terminated=True) is None
     return stepper.run.q

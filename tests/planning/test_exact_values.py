@@ -33,7 +33,11 @@ def test_the_optimum_and_a_policy_that_earns_it(name, gamma, value, method):
 
 @pytest.mark.parametrize(
     ("name", "limit", "best", "of_discounted_policy"),
-    [("FrozenLake-v1", 100, 0.744190, 0.740165), ("FrozenLake8x8-v1", 200, 0.913220, 0.862955), ("Taxi-v4", 200, 7.93, 7.93)],
+    [
+        ("FrozenLake-v1", 100, 0.744190, 0.740165),
+        ("FrozenLake8x8-v1", 200, 0.913220, 0.862955),
+        ("Taxi-v4", 200, 7.93, 7.93),
+    ],
 )
 def test_within_the_step_limit(name, limit, best, of_discounted_policy):
     assert tabrl.solve(name, horizon=limit).start_value == pytest.approx(best, abs=1e-6)

@@ -30,7 +30,9 @@ def test_the_gambler(method):
     def bet(capital, stake):
         return [(0.4, capital + stake, capital + stake == 100, False), (0.6, capital - stake, 0, False)]
 
-    table = [{stake: bet(capital, stake) for stake in range(1, min(capital, 100 - capital) + 1)} for capital in range(101)]
+    table = [
+        {stake: bet(capital, stake) for stake in range(1, min(capital, 100 - capital) + 1)} for capital in range(101)
+    ]
     solution = tabrl.solve(tabrl.MDP.from_table(table, start=50), 1, method=method)
     assert solution.values[[25, 50, 75]] == pytest.approx([0.16, 0.4, 0.64])
     assert (solution.best_actions(51), solution.best_actions(64)) == ([1, 49], [11, 14, 36])

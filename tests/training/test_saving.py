@@ -95,7 +95,12 @@ def test_foreign_damaged_and_newer_files(saved):
     np.savez("other.npz", q=np.zeros(3))
     Path("pickle.npz").write_bytes(pickle.dumps(Trap()))
     Path("short.npz").write_bytes(saved.read_bytes()[:5000])
-    cases = {"other.npz": "not a tabrl run", "pickle.npz": "not a tabrl run", "short.npz": "damaged", "no": "cannot read"}
+    cases = {
+        "other.npz": "not a tabrl run",
+        "pickle.npz": "not a tabrl run",
+        "short.npz": "damaged",
+        "no": "cannot read",
+    }
     cases[rewrite(saved, lambda header, _: header.update(version=2))] = "newer tabrl"
     for name, message in cases.items():
         with pytest.raises(tabrl.TabrlError, match=message):
@@ -130,7 +135,9 @@ def test_any_altered_value_gives_a_usable_run_or_a_clear_error(saved, data):
         key = data.draw(st.sampled_from(sorted(holder)))
         if holder is arrays:
             old = arrays[key]
-            arrays[key] = data.draw(st.sampled_from([old[:-1], old[:0], old * 1e9, ~old.view("u1"), old[::-1], old + old]))
+            arrays[key] = data.draw(
+                st.sampled_from([old[:-1], old[:0], old * 1e9, ~old.view("u1"), old[::-1], old + old])
+            )
         else:
             holder[key] = data.draw(st.sampled_from([None, -1, 0, 10**6, 2**70, 0.5, "x", [], [0, 0], {}]))
 

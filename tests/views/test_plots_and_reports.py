@@ -71,7 +71,13 @@ def test_a_report_is_self_contained():
 def test_a_browser_shows_and_prints_it(hostile):
     quiet = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = ["chromium", *quiet.split(), *as_root, "--user-data-dir=profile", tabrl.report(hostile).absolute().as_uri()]
+    command = [
+        "chromium",
+        *quiet.split(),
+        *as_root,
+        "--user-data-dir=profile",
+        tabrl.report(hostile).absolute().as_uri(),
+    ]
     shown = subprocess.run([*command, "--dump-dom"], capture_output=True, text=True, timeout=120).stdout
     assert "<title>sprung" not in shown and "&lt;script&gt;document.title" in shown
     subprocess.run([*command, "--print-to-pdf=page.pdf"], capture_output=True, timeout=120)

@@ -74,7 +74,9 @@ def test_the_window_and_its_keys(display):
 
 
 def test_the_human_render_mode(display):
-    script = "import tabrl; env = tabrl.make('minipong', render_mode='human')\nwhile env.unwrapped.render_mode: env.reset()"
+    script = (
+        "import tabrl; env = tabrl.make('minipong', render_mode='human')\nwhile env.unwrapped.render_mode: env.reset()"
+    )
     with windowed(display, "-c", script) as (process, press):
         press("Escape")
         assert process.wait(20) == 0

@@ -36,7 +36,12 @@ def test_a_grid_as_people_type_it(text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("S..\n\n.G", "ragged: line 3 has 2 cells"), ("S.\nXG", "line 2 of the grid has 'X'"), (".G", "no start"), ("", "empty")],
+    [
+        ("S..\n\n.G", "ragged: line 3 has 2 cells"),
+        ("S.\nXG", "line 2 of the grid has 'X'"),
+        (".G", "no start"),
+        ("", "empty"),
+    ],
 )
 def test_a_bad_grid_is_refused_with_its_cause(text, message):
     with pytest.raises(tabrl.TabrlError, match=message):
