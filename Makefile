@@ -14,7 +14,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist loadfile
 
 benchmarks: .venv/installed-dev
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

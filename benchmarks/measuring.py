@@ -1,0 +1,69 @@
+"""Timing calls and whole processes."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent.resolve()
+# bettermdptools pins an older NumPy than the others accept.
+PEERS = {"current": ["gymnasium", "jax", "quantecon", "table-rl"], "bettermdptools": ["bettermdptools"]}
+
+baseline: Path | None = None
+
+warnings.simplefilter("ignore")  # short runs warn that they have learned nothing
+
+
+def seconds(function, repeats=3):
+    """The quickest of a few calls. The first may include compiling, and is then not the quickest."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def python(*arguments, interpreter=sys.executable, **environment):
+    """The seconds and peak megabytes of a new process, and what it printed."""
+    # Linux starts a child's peak at its parent's size, so a small process stands in between.
+    command = [sys.executable, "-S", "-c", _WATCH, interpreter, *map(str, arguments)]
+    printed = subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment, check=True
+    ).stdout
+    *lines, last = printed.splitlines()
+    return *json.loads(last), lines
+
+
+_WATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print([time.perf_counter() - began, peak])
+"""
+
+
+def warm(*arguments, repeats=2):
+    """As `python`, for the quickest of a few runs."""
+    return min(python(*arguments) for _ in range(repeats))
+
+
+def peer(environment, *arguments):
+    """The last line that a peer's script prints, as JSON. Peers are installed under out/ when first needed."""
+    folder = ROOT / "out" / "peers" / environment
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PEERS[environment]], check=True)
+        (folder / "installed").touch()
+    return json.loads(python(*arguments, interpreter=folder / "bin" / "python")[2][-1])
+
+
+def shown(value):
+    """Three figures."""
+    if isinstance(value, str | int):
+        return value if isinstance(value, str) else f"{value:,}"
+    return f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 100 else f"{value:.3g}"
