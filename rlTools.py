@@ -1,6 +1,5 @@
 """The rlTools SARSA toolkit, on tabrl's engine. Run this file for an example; docs/rltools.md has the details."""
 
-import copy
 import functools
 import math
 import warnings
@@ -12,6 +11,7 @@ import numpy as np
 import tabrl
 from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError, number, whole
+from tabrl.core.part import clone
 from tabrl.display.progress import reporting
 from tabrl.learners.schedules import Budget
 from tabrl.learners.table import filled
@@ -159,7 +159,7 @@ class _Course:
         )
         declared = not layers and self.problem.spaces[0] is not None
         self.states: StateMap = (
-            self.problem.state_map(None, self.actions) if declared else copy.deepcopy(_layers(tuple(layers.items())))
+            self.problem.state_map(None, self.actions) if declared else clone(_layers(tuple(layers.items())))
         )
         if self.states.grows:
             raise TabrlError("this environment's states do not fit one fixed table; give layers, or use tabrl.train")

@@ -50,7 +50,7 @@ def step_alone(env, actions):
 
 
 def beside(job, steps, function, other, other_steps, other_function):
-    times = np.array([[seconds(function, 1), seconds(other_function, 1)] for _ in range(5)]).min(axis=0)
+    times = np.array([[seconds(function, 1), seconds(other_function, 1)] for _ in range(9)]).min(axis=0)
     ours, theirs = np.array([steps, other_steps]) / times / 1000
     return job, ours, other, theirs, ours / theirs
 

@@ -140,6 +140,6 @@ def _explain(report: str) -> str:
     libraries = str(PACKAGE) + os.sep, os.path.dirname(sys.modules["numba"].__path__[0])
     reason = reason.partition(" Raised from ")[0]
     for file, line in re.findall(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)', report):
-        if not os.path.abspath(file).startswith(libraries):
+        if file != "<string>" and not os.path.abspath(file).startswith(libraries):
             return f"{file}, line {line} cannot be compiled (`{linecache.getline(file, int(line)).strip()}`): {reason}"
     return f"the world cannot be compiled: {reason}"

@@ -5,7 +5,6 @@ a block of memory, beside pointers to its arrays and inner parts. Python and com
 same block, so there is nothing to keep in step, and a call passes one address however much state there is.
 """
 
-import copy
 import ctypes
 import functools
 import hashlib
@@ -55,6 +54,8 @@ class Layout:
             packer = struct.Struct("=" + _format(kind))
             self.slots[name] = packer, self.size
             self.size += packer.size
+        self.packer = struct.Struct("=" + "".join(map(_format, self.kinds.values())))
+        self.memory = ctypes.c_int64 * (self.size // 8)
         described = repr((cls.__module__, cls.__qualname__, kinds, source))
         self.key = f"{cls.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:24]}"
 
@@ -63,7 +64,7 @@ class Layout:
 
 
 Kind = Numbers | Array | Layout
-_shared_layout = functools.cache(Layout)
+_shared_layout, _number = functools.cache(Layout), functools.cache(Numbers)
 
 
 class _Default:
@@ -127,17 +128,22 @@ class Block:
     def __init__(self, part: Part) -> None:
         cls: Any = type(part)
         state = vars(part)
-        values = {name: getattr(cls, name) for name in _class_attributes(cls)} | state
-        declared = _declared(cls)
-        kinds = {name: kind for name, value in values.items() if (kind := _kind(value, declared.get(name)))}
-        self.layout = _shared_layout(cls, tuple(kinds.items()), fingerprint(cls))
-        self.memory = (ctypes.c_int64 * (self.layout.size // 8))()
+        values, declared = {name: getattr(cls, name) for name in _class_attributes(cls)} | state, _declared(cls)
+        kinds, flat = [], []
+        for name, value in values.items():
+            if kind := _kind(value, declared.get(name)):
+                kinds.append((name, kind))
+                flat += _stored(value)
+                if type(kind) is Numbers:
+                    state.pop(name, None)
+        self.layout = _shared_layout(cls, tuple(kinds), fingerprint(cls))
+        self.take(self.layout.packer.pack(*flat))
+
+    def take(self, content: Any) -> None:
+        """Move to new memory, which holds a copy of `content`."""
+        self.memory = self.layout.memory.from_buffer_copy(content)
         self.address = ctypes.addressof(self.memory)
         self.entries: dict[Any, Any] = {}  # compiled methods already bound to this address
-        for name, kind in kinds.items():
-            self.write(name, values[name])
-            if isinstance(kind, Numbers):
-                state.pop(name, None)
 
     def read(self, name: str) -> Any:
         packer, offset = self.layout.slots[name]
@@ -154,11 +160,7 @@ class Block:
 
     def write(self, name: str, value: Any) -> None:
         packer, offset = self.layout.slots[name]
-        if isinstance(value, np.ndarray):
-            value = (value.__array_interface__["data"][0], *value.shape)
-        elif isinstance(value, Part):
-            value = block_of(value).address
-        packer.pack_into(self.memory, offset, *(value if isinstance(value, tuple) else (value,)))
+        packer.pack_into(self.memory, offset, *_stored(value))
 
 
 def block_of(part: Part) -> Block:
@@ -171,9 +173,9 @@ def block_of(part: Part) -> Block:
 
 def clone(part: AnyPart) -> AnyPart:
     """An independent copy, made without laying the part out again. Read-only arrays are shared."""
-    block, twin = copy.copy(block_of(part)), object.__new__(type(part))
-    block.memory = type(block.memory).from_buffer_copy(block.memory)
-    block.address, block.entries = ctypes.addressof(block.memory), {}
+    block, twin = object.__new__(Block), object.__new__(type(part))
+    block.layout = block_of(part).layout
+    block.take(block_of(part).memory)
     state = vars(twin)
     state.update(vars(part), _block=block)
     for name, value in state.items():
@@ -194,7 +196,20 @@ def walk(part: Part, path: str = "") -> Iterator[tuple[str, Part]]:
             yield from walk(value, f"{path}{name}.")
 
 
+def _stored(value: Any) -> tuple[Any, ...]:
+    """What a block holds for a value."""
+    if type(value) in _NUMBERS:
+        return (value,)
+    if isinstance(value, np.ndarray):
+        return value.__array_interface__["data"][0], *value.shape
+    if isinstance(value, Part):
+        return (block_of(value).address,)
+    return value if isinstance(value, tuple) else (value,)
+
+
 def _kind(value: Any, declared: str | None) -> Kind | None:
+    if type(value) in _NUMBERS:
+        return _number(declared or _NUMBERS[type(value)])
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf" or not value.flags.c_contiguous or value.ndim == 0:
             return None

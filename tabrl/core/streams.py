@@ -3,10 +3,13 @@
 import hashlib
 import math
 
+import numpy as np
+
 from tabrl.core.part import Bits, Part
 from tabrl.core.primitives import folded_product
 
 _ALL = 0xFFFFFFFFFFFFFFFF  # Python's integers do not wrap by themselves
+_RECIPROCALS = 1 / np.arange(1, 841).reshape(-1, 12)
 
 
 def derive(seed: int, *purpose: object) -> int:
@@ -77,19 +80,23 @@ class Stream(Part):
                 return d * v * scale
 
     def poisson(self, lam: float = 1.0) -> int:
-        """By inversion, in pieces small enough that exp(-lam) does not underflow."""
+        """By inversion, in pieces small enough that exp(-lam) does not underflow.
+
+        Terms are taken twelve at a time: leaving at just the right one would be a mispredicted branch.
+        """
         total = 0
         while lam > 0:
             piece = min(lam, 500.0)
             lam -= piece
-            count, chance = 0, math.exp(-piece)
-            left = self.random() - chance
-            while left > 0 and chance > 0:
-                count += 1
-                chance *= piece / count
-                left -= chance
-            total += count
-        return total
+            left, chance = self.random(), math.exp(-piece)
+            for block in range(len(_RECIPROCALS)):
+                for reciprocal in _RECIPROCALS[block]:
+                    left -= chance
+                    total += left >= 0
+                    chance *= piece * reciprocal
+                if left < 0:
+                    break
+        return int(total)
 
     def binomial(self, n: int, p: float) -> int:
         successes = 0

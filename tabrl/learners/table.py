@@ -48,6 +48,7 @@ class Table(Part):
         self.visits = np.zeros((rows, actions), np.int64)
         self.blocked = np.zeros((rows, actions if masked else 0), np.bool_)  # the mask last seen in each state
         self.best = np.zeros(rows)
+        self.rival = np.zeros(rows)  # at least the second best value: until the best falls to it, no row is searched
         # A narrow row has a bit set for each best action. A wide row names its best action, or SEVERAL.
         self.ties = np.zeros(rows, np.uint16)
         self.picks = _picks(actions if actions <= FIXED_WIDTH else 1)
@@ -61,7 +62,7 @@ class Table(Part):
     def resize(self, rows: int, initial_q: float) -> None:
         check_size(rows, self.q.shape[1])
         self.q = extended(self.q, rows, initial_q)
-        for name in "visits", "blocked", "best", "ties":
+        for name in "visits", "blocked", "best", "rival", "ties":
             setattr(self, name, extended(getattr(self, name), rows))
 
     def width(self) -> int:
@@ -75,19 +76,17 @@ class Table(Part):
         return self.q[row, action] if self.allows(row, action) else -math.inf
 
     def set(self, row: int, action: int, value: float) -> None:
-        old, best, ties = self.q[row, action], self.best[row], int(self.ties[row])
+        old, best, rival = self.q[row, action], self.best[row], self.rival[row]
         self.q[row, action] = value
         if not self.allows(row, action):
             return
-        if self.width() <= FIXED_WIDTH:
-            bit = 1 << (action & 7)
-            ties = (ties & ~bit if value <= best else 0) | (bit if value >= best else 0)
-            dethroned = ties == 0
-        else:
-            ties = action if value > best else SEVERAL if value == best > old else ties
-            dethroned = old == best > value
-        self.best[row], self.ties[row] = best if best > value else value, ties
-        if dethroned:
+        if old > rival:  # the one best action
+            self.best[row] = value
+            if not value > rival:
+                self.refresh(row)
+        elif (old < best) & (value < best):
+            self.rival[row] = rival if rival > value else value
+        elif value != old:
             self.refresh(row)
 
     def add(self, pair: int, amount: float) -> None:
@@ -95,16 +94,18 @@ class Table(Part):
         self.q.flat[pair] += amount
 
     def refresh(self, row: int) -> None:
-        best = self.value(row, 0)
+        best, rival = self.value(row, 0), -math.inf
         for action in range(1, self.width()):
             value = self.value(row, action)
-            best = best if best > value else value
+            beaten = best if best < value else value
+            best, rival = best if best > value else value, rival if rival > beaten else beaten
         ties = count = 0
         for action in range(self.width()):
             is_best = self.value(row, action) == best
             ties += is_best << action if self.width() <= FIXED_WIDTH else is_best * action
             count += is_best
-        self.best[row], self.ties[row] = best, ties if self.width() <= FIXED_WIDTH or count == 1 else SEVERAL
+        self.best[row], self.rival[row] = best, rival
+        self.ties[row] = ties if self.width() <= FIXED_WIDTH or count == 1 else SEVERAL
 
     def refresh_all(self) -> None:
         for row in range(len(self.q)):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,11 @@ class ActionMap(Part):
     def decode(self, column: int) -> Any:
         return column + self.start
 
-    def action(self, column: int) -> Any:
-        return self.choices[column].copy() if self.dtype else self.choices[column]
+    @property
+    def action(self) -> Callable[[int], Any]:
+        """From a column to its action. An array is copied, as an environment may write to it."""
+        choices = self.choices
+        return (lambda column: choices[column].copy()) if self.dtype else choices.__getitem__
 
     def to_data(self) -> dict[str, Any]:
         return {"choices": [choice.tolist() if self.dtype else choice for choice in self.choices], "dtype": self.dtype}

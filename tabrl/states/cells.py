@@ -36,6 +36,7 @@ class Cells(StateMap):
         self.count = 0 if self.grows else math.prod(axis.size for axis in self.axes)
         self.sizes = np.array([axis.size for axis in self.axes], np.int64)
         self.lows = np.array([axis.low for axis in self.axes], float)
+        self.firsts = np.array([axis.low if axis.high is None else 0 for axis in self.axes], np.int64)
         self.scales = np.array(
             [0 if axis.high is None else axis.size / (axis.high - axis.low) for axis in self.axes], float
         )
@@ -46,10 +47,15 @@ class Cells(StateMap):
         return bool(len(self.sizes) and (self.sizes > 0).all())
 
     def digit(self, axis: int, value: float) -> int:
-        offset, size = value - self.lows[axis], self.sizes[axis]
+        """Negative if the value has no place on the axis."""
+        size = self.sizes[axis]
         if self.scales[axis]:
-            return int(min(max(offset * self.scales[axis], 0.0), size - 1.0)) if value == value else INVALID
-        return int(offset) if 0 <= offset < size and int(value) == value else INVALID
+            offset = (value - self.lows[axis]) * self.scales[axis]
+            return int(min(max(offset, 0.0), size - 1.0)) if value == value else INVALID
+        if rarely(not -(2**62) < value < 2**62 or int(value) != value):
+            return INVALID
+        digit = int(value) - self.firsts[axis]
+        return digit if digit < size else INVALID
 
     def row(self, observation: Any) -> int:
         values, row = vector(observation), 0
@@ -69,15 +75,13 @@ class Cells(StateMap):
         return INVALID
 
     def put(self, observation: Any) -> int:
+        flat, values = observation, self.values
         try:
-            if self.paths:
-                flat = np.concatenate(
-                    [np.ravel(functools.reduce(operator.getitem, path, observation)) for path in self.paths]
-                )
-            else:
-                flat = np.asarray(observation).ravel()
-            if len(flat) == len(self.values):
-                self.values[:] = flat
+            if type(flat) is not np.ndarray or flat.ndim != 1:
+                pieces = [np.ravel(functools.reduce(operator.getitem, path, flat)) for path in self.paths]
+                flat = np.concatenate(pieces) if pieces else np.asarray(flat).ravel()
+            if len(flat) == len(values):
+                values[...] = flat
                 return 0
         except (LookupError, TypeError, ValueError, OverflowError):
             raise TabrlError(f"the observation {observation!r} is not made of the numbers {self._names()}") from None
@@ -107,7 +111,7 @@ class Cells(StateMap):
         return [int(digit) for digit in np.unravel_index(row, self.sizes)]
 
     def observation(self, row: int) -> list[int] | None:
-        return None if self.scales.any() else (self.lows.astype(np.int64) + self.digits(row)).tolist()
+        return None if self.scales.any() else (self.firsts + self.digits(row)).tolist()
 
     def describe(self, row: int) -> str:
         return ", ".join(axis.describe(digit) for axis, digit in zip(self.axes, self.digits(row), strict=True))

@@ -67,12 +67,9 @@ def recognise(env: Any, masks: bool) -> World:
 
 
 def _is_patched(env: Any) -> bool:
-    methods = [name for name, value in vars(type(env)).items() if inspect.isfunction(value)]
-    home = inspect.getfile(type(env))
-    replaced = any(
-        getattr(type(env), name).__code__.co_filename != home for name in ("step", "reset") if name in methods
-    )
-    return replaced or any(name in vars(env) for name in (*methods, "step", "reset"))
+    cls = type(env)
+    homes = {vars(cls)[name].__code__.co_filename for name in ("step", "reset") if name in vars(cls)}
+    return homes != {inspect.getfile(cls)} or any(callable(getattr(cls, name, None)) for name in vars(env))
 
 
 def _model(env: Any, masks: bool) -> MDP:
