@@ -28,7 +28,7 @@ def rows():
             "hand-tuned JAX",
             median(theirs) if theirs else "not given",
             pace,
-            theirs and pace / median(theirs) or "",
+            pace / median(theirs) if theirs else "",
         )
     pace = 0.1 / seconds(lambda: tabrl.train("Taxi-v4", AGENT, steps=100_000))
     for way in "hand_written", "table_rl", "bettermdptools":

@@ -129,7 +129,8 @@ class Block:
         cls: Any = type(part)
         state = vars(part)
         values, declared = {name: getattr(cls, name) for name in _class_attributes(cls)} | state, _declared(cls)
-        kinds, flat = [], []
+        kinds = []
+        flat: list[Any] = []
         for name, value in values.items():
             if kind := _kind(value, declared.get(name)):
                 kinds.append((name, kind))

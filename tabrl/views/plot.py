@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, LogFormatter, MaxNLocator
 
 from tabrl.core.arrays import Floats, Integers
 from tabrl.core.errors import TabrlError, unknown
@@ -170,7 +170,9 @@ def _paint(ax: Axes, mdp: MDP, numbers: Floats, label: str, norm: Any) -> None:
     shade = np.select([cells == "#", cells == "H"], [0.25, 0.7], 0.95)
     ax.imshow(shade, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
     image = ax.imshow(numbers.reshape(cells.shape), norm=norm, interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
+    bar = ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
+    if norm:
+        bar.formatter, bar.minorformatter = EngFormatter(sep=""), LogFormatter(minor_thresholds=(1, 0.4))
     for y, x in np.argwhere(np.isin(cells, ["G", "H", "S"] if cells.size <= 400 else ["G", "S"]))[:400]:
         corner = 0.32 * (cells[y, x] == "S")
         box = {"facecolor": "white", "pad": 1, "linewidth": 0} if corner else None
