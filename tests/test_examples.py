@@ -29,4 +29,6 @@ def test_a_figure(name):
 
 def test_the_smartcab_page_shows_what_its_command_prints():
     arrivals = re.findall(r"^\|[^|]+\| ([\d.]+) \|", output(python(EXAMPLES / "smartcab_questions.py")), re.MULTILINE)
-    assert len(arrivals) == 17 and set(map(float, arrivals)) <= set(numbers((ROOT / "docs/smartcab.md").read_text("utf-8")))
+    assert len(arrivals) == 17 and set(map(float, arrivals)) <= set(
+        numbers((ROOT / "docs/smartcab.md").read_text("utf-8"))
+    )

@@ -54,30 +54,35 @@ def kernel(function: Function) -> Function:
 
         return function_entry(cast(FunctionType, function), types)
 
+    entries: dict[tuple[Any, ...], Any] = {}
+
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         kinds = tuple(map(_kind, arguments))
-        key = f"{function.__module__}.{function.__name__}{kinds}{fingerprint(cast(FunctionType, function))}"
-        return _entry(key, kinds, build, long=True)(0, *arguments)
+        if kinds not in entries:
+            key = f"{function.__module__}.{function.__name__}{kinds}{fingerprint(function)}"
+            entries[kinds] = _entry(key, kinds, build, long=True)
+        return entries[kinds](0, *arguments)
 
     return cast(Function, call)
 
 
 def _kind(value: Any) -> Any:
+    """A type name, (dtype, dimensions) for an array, or a tuple of kinds."""
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
         return value.dtype.char, value.ndim
     if isinstance(value, tuple):
-        return [_kind(item) for item in value]
+        return tuple(map(_kind, value))
     return _TYPE_NAMES[type(value)]
 
 
 def _numba_type(kind: Any) -> Any:
     import numba
 
-    if isinstance(kind, tuple):
+    if isinstance(kind, tuple) and isinstance(kind[-1], int):
         return numba.types.Array(numba.from_dtype(np.dtype(kind[0])), kind[1], "C")
-    if isinstance(kind, list):
+    if isinstance(kind, tuple):
         return numba.types.Tuple([_numba_type(item) for item in kind])
     return getattr(numba, kind)
 

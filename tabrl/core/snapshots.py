@@ -1,7 +1,7 @@
 """The changing state of a part as plain numbers and arrays, and back again."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,23 @@ class MisfitError(Exception):
 def snapshot(part: Part) -> Snapshot:
     """Arrays are not copied."""
     return {path + name: getattr(inner, name) for path, inner in walk(part) for name in inner.saved()}
+
+
+def rewinder(part: Part) -> Callable[[], None]:
+    """A function that puts a part back as it is now. That is several times quicker than making a new one."""
+    states = [(vars(inner), block_of(inner)) for _, inner in walk(part)]
+    kept = [(state, dict(state), memoryview(block.memory).cast("B"), bytes(block.memory)) for state, block in states]
+    arrays = [value for state, _ in states for value in state.values() if isinstance(value, np.ndarray)]
+    contents = [(array, array.copy()) for array in arrays if array.flags.writeable]
+
+    def rewind() -> None:
+        for state, attributes, memory, content in kept:
+            state.update(attributes)  # a store that has grown goes back to the array that the block points to
+            memory[:] = content
+        for array, values in contents:
+            array[...] = values
+
+    return rewind
 
 
 def restore(part: Part, saved: Mapping[str, Any], may_grow: bool) -> None:

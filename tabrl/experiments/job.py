@@ -15,19 +15,23 @@ from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import fingerprint, is_installed
 from tabrl.core.part import clone
+from tabrl.core.snapshots import rewinder
 from tabrl.core.streams import derive
 from tabrl.planning.yardstick import Yardstick
 from tabrl.states.base import StateMap
+from tabrl.training.driver import Driver
 from tabrl.training.driving import driving
 from tabrl.training.evaluation import evaluate
+from tabrl.training.loop import CompiledDriver
 from tabrl.training.plan import Plan, first_step
 from tabrl.training.policy import Policy
 from tabrl.training.recorder import BINS
-from tabrl.training.step import Step
 from tabrl.worlds.problem import Problem
 
 POINTS = 64  # on each run's curve, at most
 TEST_EPISODES = 100  # to score a policy that has no exact value; fewer if they take longer than its training did
+
+Report = Callable[[float], object] | None
 
 
 def run_seed(seed: int, run: int) -> int:
@@ -80,30 +84,20 @@ class Job:
         except Exception:  # whatever an object's own pickling raises
             return None
 
-    @functools.cached_property
-    def _unused(self) -> tuple[StateMap, Step]:
-        states = clone(self.states)
-        return states, first_step(self.problem, self.plan, states, 0, keep=1)
-
-    def work(self, runs: list[int], report: Callable[[float], object] | None = None) -> tuple[AnyArray, dict[int, str]]:
+    def work(self, runs: list[int], report: Report = None) -> tuple[AnyArray, dict[int, str]]:
         """The results of these runs, and why any failed."""
-        results, failures = np.zeros(len(runs), self.dtype), {}
+        results, failures, trainer = np.zeros(len(runs), self.dtype), {}, _Trainer(self, report)
         for at, run in enumerate(runs):
+            seed = run_seed(self.seed, run)
             try:
-                results[at] = run, *self._run(run_seed(self.seed, run), report)
+                results[at] = run, *self._measure(*trainer.train(seed), seed, report)
             except Exception as error:  # one run must not lose the others
                 failures[run] = str(error) if isinstance(error, TabrlError) else f"{type(error).__name__}: {error}"
         return results[[run not in failures for run in runs]], failures
 
-    def _run(self, seed: int, report: Callable[[float], object] | None) -> tuple[Any, ...]:
-        plan, problem = self.plan, self.problem
-        if plan.why_python and self.frozen:  # whatever an environment keeps from one run must not reach the next
-            problem = pickle.loads(self.frozen).problem
-        states, step = clone(self._unused[0]), clone(self._unused[1])
-        step.learner.reseed(seed)
-        with driving(problem, plan, states, step, seed) as driver:
-            driver.play(plan.budget, report)
-        recorder, policy = step.recorder, Policy(plan, states, step.learner.table, seed)
+    def _measure(self, problem: Problem, driver: Driver, seed: int, report: Report) -> tuple[Any, ...]:
+        plan, recorder = self.plan, driver.step.recorder
+        policy = Policy(plan, driver.stores.states, driver.step.learner.table, seed)
         score = self.yardstick and policy.exact_value(self.yardstick) if self.scored else math.nan
         if score is None:
             score = evaluate(problem, policy, TEST_EPISODES, seed, plan.cap, report, max(recorder.steps, 2000)).mean
@@ -114,6 +108,31 @@ class Job:
         totals = recorder.bins.sum(axis=0)
         means = totals / (totals[-1] or math.nan)
         return score, means[0], means[2:-1], returns / np.where(counts, counts, math.nan)
+
+
+class _Trainer:
+    """Trains a job's runs in turn. Compiled ones share a driver, as making one takes as long as 30,000 steps."""
+
+    def __init__(self, job: Job, report: Report) -> None:
+        self.job, self.report = job, report
+        self.spare: tuple[CompiledDriver, Callable[[], None]] | None = None
+
+    def train(self, seed: int) -> tuple[Problem, Driver]:
+        job, problem = self.job, self.job.problem
+        if self.spare:
+            used, rewind = self.spare
+            rewind()
+            used.reseed(seed)
+            used.play(job.plan.budget, self.report)
+            return problem, used
+        if job.plan.why_python and job.frozen:  # whatever an environment keeps from one run must not reach the next
+            problem = pickle.loads(job.frozen).problem
+        states = clone(job.states)
+        with driving(problem, job.plan, states, first_step(problem, job.plan, states, seed, keep=1), seed) as driver:
+            if isinstance(driver, CompiledDriver):
+                self.spare = driver, rewinder(driver.loop)
+            driver.play(job.plan.budget, self.report)
+        return problem, driver
 
 
 @functools.lru_cache(maxsize=4)

@@ -55,7 +55,7 @@ class DynaQPlus(Agent):
 
     planning_steps: int = option(10, 0, 100_000)
     kappa: float = option(0.001, 0, math.inf)
-    memory: float = option(2000.0, 1e-9, math.inf)
+    memory: float = option(20_000.0, 1e-9, math.inf)
 
     name = "dyna-q-plus"
     learner = Rule

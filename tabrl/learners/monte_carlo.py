@@ -1,9 +1,9 @@
 import numpy as np
 
 from tabrl.core.arrays import capacity_for, extended
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner, Setup
+from tabrl.learners.agent import Agent, Learner, Setup
 from tabrl.learners.backlog import Backlog
-from tabrl.learners.schedules import VisitCount
+from tabrl.learners.schedules import Exponential, VisitCount
 
 
 class Rule(Learner):
@@ -54,7 +54,7 @@ class MonteCarlo(Agent):
 
         Q(s, a) += α [G − Q(s, a)], for the first visit in each episode or for every visit
 
-    By default α is 1/√n, so that the returns of early policies fade; `VisitCount()` gives their plain average.
+    By default α is 1/n^0.6, so that the returns of early policies fade; `VisitCount()` gives their plain average.
     Sutton & Barto, section 5.4.
     """
 
@@ -62,4 +62,4 @@ class MonteCarlo(Agent):
 
     name = "monte-carlo"
     learner = Rule
-    defaults = ON_POLICY_DEFAULTS | {"alpha": VisitCount(1.0, 0.0, 0.5)}
+    defaults = {"alpha": VisitCount(1.0, 0.0, 0.6), "epsilon": Exponential(0.5, 0.05)}

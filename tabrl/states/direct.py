@@ -12,13 +12,13 @@ class Direct(StateMap):
 
     def __init__(self, count: int, start: int = 0) -> None:
         self.count, self.start = count, start
-        self.refused = 0.0
+        self.refused = np.zeros(1)  # as a plain number, it would be rewritten at every step to save a branch
 
     def row(self, observation: Any) -> int:
         values = vector(observation)
         row = int(values[0]) - self.start
         if rarely(np.uint64(row) >= np.uint64(self.count) or int(values[0]) != values[0] or len(values) != 1):
-            self.refused = values[0] if len(values) == 1 else np.nan
+            self.refused[0] = values[0] if len(values) == 1 else np.nan
             return INVALID
         return row
 
@@ -34,7 +34,7 @@ class Direct(StateMap):
         raise self._error(repr(observation))
 
     def complaint(self) -> TabrlError:
-        return self._error(f"{self.refused:.15g}")
+        return self._error(f"{self.refused[0]:.15g}")
 
     def _error(self, shown: str) -> TabrlError:
         last = self.start + self.count - 1

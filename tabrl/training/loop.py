@@ -56,6 +56,10 @@ class CompiledDriver(Driver):
         self._run = compiled(self.loop.run, int, int, long=True)
         self.stores.refresh()
 
+    def reseed(self, seed: int) -> None:
+        self.loop.world.rng.state = derive(seed, "world")
+        self.step.learner.reseed(seed)
+
     def run(self, steps: int, episodes: int) -> None:
         try:
             fault = self._run(steps, episodes)
