@@ -16,9 +16,8 @@ def table(question, rows):
         success, steps, violations = np.mean(
             [(run.metrics["success"], run.lengths, run.metrics["violations"]) for run in runs], axis=0
         )
-        print(
-            f"| {label} | {success.sum():.1f} | {success[-10:].sum():.1f} | {steps.mean():.1f} | {violations.mean():.2f} |"
-        )
+        arrivals = f"{success.sum():.1f} | {success[-10:].sum():.1f}"
+        print(f"| {label} | {arrivals} | {steps.mean():.1f} | {violations.mean():.2f} |")
 
 
 def varied(setting, values):

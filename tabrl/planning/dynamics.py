@@ -36,7 +36,7 @@ class Dynamics(NamedTuple):
         return q
 
     def best(self, q: Floats) -> Floats:
-        best: Floats = np.maximum(np.take_along_axis(q, q.argmax(axis=1)[:, None], 1)[:, 0], self.floor)
+        best: Floats = np.maximum(q[np.arange(len(q)), q.argmax(axis=1)], self.floor)
         return best
 
 

@@ -9,7 +9,6 @@ from tabrl.planning.dynamics import condense
 from tabrl.planning.induction import values_within
 from tabrl.planning.policy_table import PolicyRow, PolicyTable
 from tabrl.worlds.mdp import MDP
-from tabrl.worlds.problem import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,7 +19,7 @@ class Solution:
     the longest expected episode of `policy`, which bounds the distance to that policy's own values.
     """
 
-    problem: Problem
+    name: str
     model: MDP
     gamma: float
     horizon: int | None
@@ -62,13 +61,10 @@ class Solution:
     def policy_table(self) -> PolicyTable:
         def row(state: int) -> PolicyRow:
             others = (name(action) for action in np.flatnonzero(self.tied[state]) if action != self.policy[state])
-            seen = self.model.observations
-            label = self.model.state_name(state) if seen is None else self.problem.describe(seen[state].tolist())
-            return PolicyRow(
-                label or str(state), name(self.policy[state]), float(self.values[state]), ", ".join(others)
-            )
+            label = self.model.state_name(state)
+            return PolicyRow(label, name(self.policy[state]), float(self.values[state]), ", ".join(others))
 
-        name = self.problem.action_name
+        name = self.model.action_name
         return PolicyTable(np.flatnonzero(self.model.live).tolist(), row)
 
     def _states(self, observation: Any) -> Integers:
@@ -77,16 +73,16 @@ class Solution:
         fits = np.size(observation) == self.model.observations.shape[1]
         states = np.flatnonzero(fits and (self.model.observations == np.ravel(observation)).all(axis=1))
         if not len(states):
-            raise TabrlError(f"the observation {observation!r} never occurs in {self.problem.name}")
+            raise TabrlError(f"the observation {observation!r} never occurs in {self.name}")
         return states
 
     def _named(self, action: int, observation: Any) -> Any:
-        return self.problem.action_name(action) if isinstance(observation, str) else action
+        return self.model.action_name(action) if isinstance(observation, str) else action
 
     def __repr__(self) -> str:
         measure = f"gamma {self.gamma:g}" + (f", within {self.horizon:,} steps" if self.horizon else "")
         ending = "converged" if self.converged else "DID NOT CONVERGE"
         return (
-            f"{self.problem.name}: optimal value from the start {self.start_value:.9g} ({measure})\n"
+            f"{self.name}: optimal value from the start {self.start_value:.9g} ({measure})\n"
             f"{self.method} {ending} after {self.iterations:,} iterations; error at most {self.error_bound:.1g}"
         )

@@ -1,5 +1,6 @@
 """`solve` and `policy_value`."""
 
+import dataclasses
 import math
 import warnings
 from typing import Any
@@ -15,7 +16,7 @@ from tabrl.planning.solution import Solution
 from tabrl.planning.undiscounted import Graph
 from tabrl.planning.value_iteration import ROUNDING, Iterated, value_iteration
 from tabrl.worlds.mdp import MDP
-from tabrl.worlds.problem import Problem, as_problem
+from tabrl.worlds.problem import as_problem
 
 METHODS = "value-iteration", "policy-iteration"
 MOST_DERIVED = 5_000_000  # outcomes of a model that must first be derived from a world's rules
@@ -37,8 +38,7 @@ def solve(
     "policy-iteration". `tolerance` is the error allowed in any value: by default 10⁻⁹ of the largest reward.
     Raises if the values are unbounded, and warns if `max_iterations` is reached first.
     """
-    problem = as_problem(problem, **options)
-    mdp = _model_of(problem)
+    name, mdp = _named_model(problem, options)
     gamma = number("gamma", (1 if horizon else 0.99) if gamma is None else gamma, 0, 1)
     tolerance = default_tolerance(mdp) if tolerance is None else number("tolerance", tolerance, 0)
     most = whole("max_iterations", max_iterations, 1)
@@ -54,7 +54,7 @@ def solve(
             result = _total(mdp, by_policies, tolerance, most)
         else:
             result = _discounted(mdp, gamma, by_policies, tolerance, most)
-    solution = Solution(problem, mdp, gamma, horizon, method, **result)
+    solution = Solution(name, mdp, gamma, horizon, method, **result)
     if not solution.converged:
         message = f"{method} did not converge in {most:,} iterations (error up to {solution.error_bound:.2g})"
         warnings.warn(f"{message}; raise max_iterations, or try the other method", RuntimeWarning, stacklevel=2)
@@ -69,7 +69,7 @@ def policy_value(
     `policy` is an action for each state, a (states, actions) array of probabilities, "random", a function of the
     observation, or anything with an `act` method, such as a run.
     """
-    mdp = _model_of(as_problem(problem, **options))
+    mdp = _named_model(problem, options)[1]
     shares = np.repeat(_shares(mdp, policy).ravel(), np.diff(mdp.first))
     taken = shares > 0
     first = np.append(0, np.cumsum(taken))[mdp.first[:: mdp.actions]].astype(np.uint32)
@@ -86,12 +86,18 @@ def uniform_shares(mdp: MDP) -> Floats:
     return mdp.allowed / np.maximum(mdp.allowed.sum(axis=1, keepdims=True), 1)
 
 
-def _model_of(problem: Problem) -> MDP:
+def _named_model(given: Any, options: dict[str, Any]) -> tuple[str, MDP]:
+    if isinstance(given, MDP) and not options:  # making it playable would take longer than solving a small one
+        return "model", given
+    problem = as_problem(given, **options)
     mdp = problem.model(MOST_DERIVED)
-    if mdp is None:
+    if mdp is None or problem.world is None:
         why = problem.why_python or "it has too many states to list"
         raise TabrlError(f"{problem.name} has no exact model ({why}); train on it instead, or build a tabrl.MDP")
-    return mdp
+    if mdp.observations is not None:
+        states = [problem.describe(seen) or str(seen) for seen in mdp.observations.tolist()]
+        mdp = dataclasses.replace(mdp, state_names=states, action_names=problem.world.action_names)
+    return problem.name, mdp
 
 
 def _method(given: str | None, suits_policies: bool) -> str:

@@ -26,6 +26,7 @@ from tabrl.training.plan import as_budget, as_seed
 from tabrl.training.policy import Policy
 from tabrl.training.records import Curve, Episodes
 from tabrl.training.saving import Contents
+from tabrl.worlds.mdp import MDP
 from tabrl.worlds.problem import Problem
 
 
@@ -108,13 +109,17 @@ class Run:
 
         A model's state given by name gets its action by name.
         """
-        number = self._numbered(observation)
-        column = self.policy.column(number, mask)
-        return self.contents.plan.actions.action(column) if number is observation else self.problem.action_name(column)
+        column = self.policy.column(self._numbered(observation), mask)
+        if isinstance(observation, str) and self._mdp:
+            return self._mdp.action_name(column)
+        return self.contents.plan.actions.action(column)
+
+    @functools.cached_property
+    def _mdp(self) -> MDP | None:
+        return getattr(self._problem and self._problem.world, "mdp", None)
 
     def _numbered(self, observation: Any) -> Any:
-        mdp = getattr(self._problem and self._problem.world, "mdp", None)
-        return mdp.state_number(observation) if mdp and isinstance(observation, str) else observation
+        return self._mdp.state_number(observation) if isinstance(observation, str) and self._mdp else observation
 
     def evaluate(
         self,

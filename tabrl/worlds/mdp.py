@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,10 @@ class MDP:
     def __repr__(self) -> str:
         return f"MDP({self.states:,} states, {self.actions:,} actions, {len(self.after):,} outcomes)"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, so that a model's digest does not depend on how it has been used."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @property
     def states(self) -> int:
         return len(self.start)
@@ -74,6 +78,9 @@ class MDP:
         if self.grid:
             return "row {}, column {}".format(*(1 + place for place in divmod(state, len(self.grid[0]))))
         return self.state_names[state] if self.state_names else str(state)
+
+    def action_name(self, action: Any) -> str:
+        return self.action_names[action] if self.action_names else str(action)
 
     def state_number(self, state: Any) -> int:
         """For a state given by name or by number."""

@@ -114,9 +114,6 @@ class Problem:
     def describe(self, observation: Sequence[int]) -> str | None:
         return self.rules.describe(observation) if self.rules else None
 
-    def action_name(self, column: Any) -> str:
-        return self.rules.action_names[column] if self.rules and self.rules.action_names else str(column)
-
     def action_map(self, wish: Actions) -> ActionMap:
         return choose_actions(self.spaces[1], self.preset.actions if wish is None else wish)
 

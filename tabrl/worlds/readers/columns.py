@@ -7,8 +7,8 @@ import itertools
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,70 +27,73 @@ class Column(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    columns: dict[str, Column]
-    lines: Integers  # where each row is in the file
+    words: dict[str, Column]
+    numerals: dict[str, list[str]]  # these seldom repeat, so each row keeps its own
+    lines: Integers  # where each row is in the file; a quoted line break does not count, as in a spreadsheet
     delimiter: str
 
-    def line_of(self, name: str, code: int) -> int:
-        return int(self.lines[np.argmax(self.columns[name].codes == code)])
 
-
-def read(text: str, spellings: Mapping[str, Sequence[str]], required: Sequence[str]) -> Sheet:
+def read(text: str, spellings: Mapping[str, Sequence[str]], required: Sequence[str], numeric: Sequence[str]) -> Sheet:
     """The columns whose headings are among `spellings`. Other columns, a title and empty rows are passed over."""
-    delimiter, skipped, headings = _header(text, spellings, required)
-    places = {name: at for at, name in enumerate(headings) if name in spellings}
-    width, pick = len(headings), operator.itemgetter(*places.values())
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
+    delimiter, line, headings = _header(text, spellings, required)
+    numerals: dict[str, list[str]] = {name: [] for name in headings if name in numeric}
+    numbering: dict[str, dict[str, int]] = {
+        name: defaultdict(itertools.count().__next__) for name in headings if name in spellings.keys() - numeric
+    }
+    codes: dict[str, list[int]] = {name: [] for name in numbering}
     lines: list[int] = []
-
-    def rows() -> Iterator[tuple[str, ...]]:
-        for row in reader:
-            if reader.line_num <= skipped:
-                continue
-            if len(row) != width or not row[0]:
-                filled = [at for at, cell in enumerate(row) if cell.strip()]
-                if not filled or row[0].startswith("#"):
-                    continue
-                if filled[-1] >= width:
-                    raise TabrlError(
-                        f"line {reader.line_num} has {filled[-1] + 1} values, but the header has {width}; "
-                        f"put quotes round any value that holds {delimiter!r}"
-                    )
-                row += [""] * width
-            lines.append(reader.line_num)
-            yield pick(row)
-
-    numbering: list[dict[str, int]] = [defaultdict(itertools.count().__next__) for _ in places]
-    pieces: list[list[Integers]] = [[] for _ in places]
+    reader = _reader(text, delimiter)
     try:
-        source = rows()
-        while batch := list(itertools.islice(source, 500)):  # small batches stay in the cache
-            for cells, numbers, piece in zip(zip(*batch, strict=True), numbering, pieces, strict=True):
-                piece.append(np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells)))
+        rows = itertools.islice(reader, line, None)
+        while batch := list(itertools.islice(rows, 500)):  # small batches stay in the cache
+            places: Sequence[int] = range(line + 1, line + 1 + len(batch))
+            line += len(batch)
+            if set(map(len, batch)) != {len(headings)} or not all(map(operator.itemgetter(0), batch)):
+                places, batch = _tidied(places, batch, len(headings), delimiter)
+            lines += places
+            for name, cells in zip(headings, zip(*batch, strict=True), strict=False):
+                if name in numerals:
+                    numerals[name] += cells
+                elif name in codes:
+                    codes[name] += map(numbering[name].__getitem__, cells)
     except csv.Error as error:
         raise TabrlError(f"line {reader.line_num} cannot be read ({error}); look for a stray quote") from None
     if not lines:
         raise TabrlError("there is a header but no rows")
-    columns = {
-        name: Column([text.strip() for text in numbers], np.concatenate(piece))
-        for name, numbers, piece in zip(places, numbering, pieces, strict=True)
-    }
-    return Sheet(columns, np.array(lines), delimiter)
+    words = {name: Column([*map(str.strip, numbering[name])], np.array(codes[name])) for name in codes}
+    return Sheet(words, numerals, np.array(lines), delimiter)
+
+
+def _reader(text: str, delimiter: str) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+
+def _tidied(lines: Sequence[int], rows: list[list[str]], width: int, delimiter: str) -> tuple[list[int], list[Any]]:
+    """Without empty rows and comments, and with every row as wide as the header."""
+    kept = {}
+    for line, row in zip(lines, rows, strict=True):
+        if "".join(row).strip() and (len(row) == width or not row[0].startswith("#")):
+            if "".join(row[width:]).strip():
+                raise TabrlError(
+                    f"line {line} has {len(row)} values, but the header has {width}; "
+                    f"put quotes round any value that holds {delimiter!r}"
+                )
+            kept[line] = (row + [""] * width)[:width]
+    return [*kept], [*kept.values()]
 
 
 def _header(text: str, spellings: Mapping[str, Sequence[str]], required: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, the header's last line, and the name of each column."""
+    """The delimiter, the header's line, and the name of each column."""
     names = {spelling: name for name, known in spellings.items() for spelling in known}
     nearest: list[str] = []
     for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
-        for row in itertools.islice(reader, TITLE_LINES):
+        for line, row in enumerate(itertools.islice(_reader(text[:100_000], delimiter), TITLE_LINES), 1):
             words = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.casefold()) for cell in row]
             headings = [names.get(word, word) for word in words]
             if set(required) <= set(headings):
-                _check_headings(reader.line_num, row, headings, spellings)
+                _check_headings(line, row, headings, spellings)
                 last = max(at for at, cell in enumerate(row) if cell.strip())
-                return delimiter, reader.line_num, headings[: last + 1]
+                return delimiter, line, headings[: last + 1]
             nearest = max(nearest, [name for name in required if name in headings], key=len)
     missing = ", ".join(name for name in required if name not in nearest)
     raise TabrlError(f"no header with the column {missing} was found; it needs {', '.join(required)}")

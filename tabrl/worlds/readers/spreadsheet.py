@@ -1,5 +1,6 @@
 """A model, or a log of transitions, in a CSV file."""
 
+import itertools
 import os
 import re
 import unicodedata
@@ -23,6 +24,7 @@ SPELLINGS = {
     "terminated": ["terminated", "terminal", "done"],
 }
 REQUIRED = "state", "action", "next_state", "reward"
+NUMERIC = "reward", "probability"
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "x"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0", ""], False
 )
@@ -32,7 +34,7 @@ def read(path: FilePath, start: str | None) -> tuple[Outcomes, list[str], list[s
     """The outcomes, and the names of the states and of the actions, each in the order first met."""
     text = read_text(path)
     try:
-        return _model(columns.read(text, SPELLINGS, REQUIRED), start)
+        return _model(columns.read(text, SPELLINGS, REQUIRED, NUMERIC), start)
     except TabrlError as error:
         raise TabrlError(f"{os.fspath(path)}: {error}") from None
 
@@ -51,7 +53,7 @@ def _model(sheet: Sheet, start: str | None) -> tuple[Outcomes, list[str], list[s
     check_size(len(states), len(actions))
     pair, after, mark = state * len(actions) + action, np.where(after < 0, state, after), _decimal_mark(sheet)
     reward = _numbers(sheet, "reward", mark)
-    if "probability" in sheet.columns:
+    if "probability" in sheet.numerals:
         probability = _numbers(sheet, "probability", mark)
         if (probability < 0).any():
             raise TabrlError(f"line {sheet.lines[probability.argmin()]} has a negative probability")
@@ -78,7 +80,7 @@ def _model(sheet: Sheet, start: str | None) -> tuple[Outcomes, list[str], list[s
 
 def _numbered(sheet: Sheet, column: str, numbers: dict[str, int]) -> Integers:
     """The number of each row's name, or −1 where it is blank. New names are added to `numbers`."""
-    texts, codes = sheet.columns[column]
+    texts, codes = sheet.words[column]
     names = (unicodedata.normalize("NFC", " ".join(text.split())) for text in texts)
     return np.array([numbers.setdefault(name, len(numbers)) if name else -1 for name in names])[codes]
 
@@ -96,42 +98,41 @@ def _refuse_twins(kind: str, names: dict[str, int]) -> None:
 
 
 def _flags(sheet: Sheet) -> Flags:
-    if "terminated" not in sheet.columns:
+    if "terminated" not in sheet.words:
         return np.zeros(len(sheet.lines), np.bool_)
-    texts, codes = sheet.columns["terminated"]
+    texts, codes = sheet.words["terminated"]
     for code, text in enumerate(texts):
         if text.casefold() not in TRUTHS:
-            raise TabrlError(f"line {sheet.line_of('terminated', code)}: terminated is {text!r}; write true or false")
+            raise TabrlError(
+                f"line {sheet.lines[np.argmax(codes == code)]}: terminated is {text!r}; write true or false"
+            )
     return np.array([TRUTHS[text.casefold()] for text in texts])[codes]
 
 
 def _decimal_mark(sheet: Sheet) -> str:
-    present = [name for name in ("reward", "probability") if name in sheet.columns]
-    proofs = numerals.decimal_marks(text for name in present for text in sheet.columns[name].texts)
+    proofs = numerals.decimal_marks([*itertools.chain(*sheet.numerals.values())])
     if len(proofs) == 2:
         raise TabrlError(
             f"both {proofs['.']!r} and {proofs[',']!r} occur; write every number with the same decimal mark"
         )
-    for name in () if proofs else present:
-        for code, text in enumerate(sheet.columns[name].texts):
-            if numerals.is_grouped(text, ".," if sheet.delimiter == ";" else ","):
+    marks = ".," if sheet.delimiter == ";" else ","
+    for texts in () if proofs else sheet.numerals.values():
+        for text in dict.fromkeys(texts):
+            if numerals.is_grouped(text, marks):
                 raise TabrlError(
-                    f"line {sheet.line_of(name, code)}: {text!r} could hold a decimal mark or a thousands separator; "
-                    "remove the separator, or add a 0 after the decimals"
+                    f"line {sheet.lines[texts.index(text)]}: {text.strip()!r} could hold a decimal mark or a "
+                    "thousands separator; remove the separator, or add a 0 after the decimals"
                 )
     return next(iter(proofs), ".")
 
 
 def _numbers(sheet: Sheet, column: str, mark: str) -> Floats:
-    texts, codes = sheet.columns[column]
-    try:
-        values = np.array([float(text) if mark == "." else numerals.parse(text, mark) for text in texts])
-    except ValueError:
-        values = np.array([numerals.parse(text, mark) for text in texts])
+    texts = sheet.numerals[column]
+    values = np.array(numerals.parse_all(texts, mark))
     if not np.isfinite(values).all():
-        code = int(np.isfinite(values).argmin())
-        raise TabrlError(f"line {sheet.line_of(column, code)}: the {column} {texts[code]!r} is not a finite number")
-    return values[codes]
+        at = int(np.isfinite(values).argmin())
+        raise TabrlError(f"line {sheet.lines[at]}: the {column} {texts[at].strip()!r} is not a finite number")
+    return values
 
 
 def _distinct(*keys: Integers | Floats) -> tuple[Integers, Integers]:
