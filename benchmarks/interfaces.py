@@ -76,7 +76,10 @@ def own_world():
         return lambda: tabrl.train(problem, steps=steps, actions=7, max_episode_steps=364)
 
     compiled = "`train` on the inventory example", 5_000_000, train(world, 5_000_000)
-    return beside(*compiled, "as a Python object", 100_000, train(Plain, 100_000))
+    yield beside(
+        *compiled, "its Gymnasium form, from Python", 20_000, train(gymnasium.Wrapper(tabrl.make(world)), 20_000)
+    )
+    yield beside(*compiled, "a plain Python object", 100_000, train(Plain, 100_000))
 
 
 def course_toolkit():
@@ -113,7 +116,7 @@ def drive(driver):
 
 def rows():
     yield from map(python_path, ["Taxi-v4", "FrozenLake-v1", "CartPole-v1"])
-    yield own_world()
+    yield from own_world()
     yield from course_toolkit()
     for name, driver in DRIVERS.items():
         yield f"`smartcab`, {name} driver", drive(driver) / seconds(lambda: drive(driver)) / 1000, "", "", ""  # noqa: B023

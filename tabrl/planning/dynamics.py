@@ -36,7 +36,8 @@ class Dynamics(NamedTuple):
         return q
 
     def best(self, q: Floats) -> Floats:
-        best: Floats = np.maximum(q[np.arange(len(q)), q.argmax(axis=1)], self.floor)
+        best = self.floor.copy()
+        _raise_to_best(q, best)
         return best
 
 
@@ -101,3 +102,11 @@ def _fill_q(dynamics: Any, gamma: float, values: Floats, q: Floats) -> None:
     for state in range(q.shape[0]):
         for action in range(q.shape[1]):
             q[state, action] = _q(dynamics, gamma, values, np.uint64(state), np.uint64(action))
+
+
+@kernel
+def _raise_to_best(q: Floats, best: Floats) -> None:
+    """NumPy's maximum along short rows is ten times slower."""
+    for state in range(q.shape[0]):
+        for action in range(q.shape[1]):
+            best[state] = max(best[state], q[state, action])
