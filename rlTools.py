@@ -113,6 +113,8 @@ def mapState(state: Any, states: Mapping[str, int] | Sequence[int]) -> int:
 def choose(policy: AnyArray, state: int, epsilon: float) -> int:
     """An ε-greedy action for a row of the table, with ties broken at random."""
     values = np.asarray(policy[whole("the row", state, 0, len(policy) - 1)])
+    if np.isnan(values).any():
+        raise TabrlError(f"row {state} of the policy table holds NaN")
     exploring = np.random.random() < number("epsilon", epsilon, 0, 1)
     choices = np.flatnonzero((values == values.max()) | exploring)
     return int(choices[np.random.randint(len(choices))])

@@ -52,26 +52,9 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 _WORDS = {"true": True, "false": False, "yes": True, "no": False, "none": None}
 # Names that are arguments of the Python functions, and so cannot also be options of a problem.
 _OWN_FLAGS = {
-    "agent",
-    "agents",
-    "steps",
-    "episodes",
-    "seed",
-    "runs",
-    "workers",
-    "cluster",
-    "out",
-    "progress",
-    "problem",
-    "states",
-    "metric",
-    "minimize",
-    "trials",
-    "horizon",
-    "method",
-    "tolerance",
-    "max_iterations",
-    "gamma",
+    *("problem", "agent", "agents", "steps", "episodes", "seed", "states", "progress"),
+    *("runs", "workers", "cluster", "out", "metric", "minimize", "trials"),
+    *("gamma", "horizon", "method", "tolerance", "max_iterations"),
 }
 
 
@@ -92,9 +75,8 @@ def pairs(settings: list[str] | None) -> dict[str, Any]:
         if not (equals and key.strip()):
             raise TabrlError(f"--set needs KEY=VALUE, not {setting!r}")
         key = key.strip().replace("-", "_")
-        found[key] = (
-            text.strip() if key == "start" and text[:1] not in "'\"" else literal(text.strip())
-        )  # a state's name
+        names_a_state = key == "start" and text[:1] not in "'\""
+        found[key] = text.strip() if names_a_state else literal(text.strip())
     return found
 
 

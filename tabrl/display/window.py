@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from typing import Any
 
@@ -8,6 +9,8 @@ from tabrl.core.errors import TabrlError, require
 
 def load_pygame() -> Any:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to standard output, among the results
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+        os.environ.setdefault("SDL_VIDEODRIVER", "x11,offscreen")  # looking for Wayland would print an error
     return require("pygame", "video")
 
 
@@ -22,7 +25,7 @@ class Window:
         except self.pygame.error:
             driver = ""
         # With no display, SDL falls back to drawing where nobody can see.
-        if not driver or (driver in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ):
+        if not driver or (driver in ("offscreen", "dummy") and os.environ.get("SDL_VIDEODRIVER") != driver):
             raise TabrlError("there is no display to open a window on; record a video instead")
         self.screen: Any = None
         self.paused, self.due = False, 0.0

@@ -97,12 +97,8 @@ def _one_by_one(pool: Pool, job: Job, runs: list[int]) -> list[tuple[AnyArray, d
         future = _submit(pool, job, [run])
         if error := future.exception():
             pool.stop_processes()
-            outcomes.append(
-                (
-                    np.zeros(0, job.dtype),
-                    {run: f"its worker was lost ({type(error).__name__}: {error})".splitlines()[0]},
-                )
-            )
+            why = f"its worker was lost ({type(error).__name__}: {error})".splitlines()[0]
+            outcomes.append((np.zeros(0, job.dtype), {run: why}))
         else:
             outcomes.append(future.result())
     return outcomes

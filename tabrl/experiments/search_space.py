@@ -35,10 +35,8 @@ def suggest(trial: Any, learners: Sequence[Agent], top_reward: float) -> Agent:
     if "gamma" not in given:
         given["gamma"] = GAMMAS[trial.suggest_int("gamma", 0, len(GAMMAS) - 1)]
     if "alpha" not in given:
-        form, start = (
-            trial.suggest_categorical("alpha_form", ["falling", "constant", "visits"]),
-            _log(trial, "alpha", 0.01, 1),
-        )
+        form = trial.suggest_categorical("alpha_form", ["falling", "constant", "visits"])
+        start = _log(trial, "alpha", 0.01, 1)
         if form == "falling":
             given["alpha"] = Exponential(start, min(start, _log(trial, "alpha_end", 0.0002, 0.2)))
         else:

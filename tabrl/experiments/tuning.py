@@ -13,18 +13,15 @@ from tabrl.core.streams import derive
 from tabrl.display.facts import as_columns, as_html, as_text
 from tabrl.display.progress import Progress, reporting
 from tabrl.experiments import search_space
-from tabrl.experiments.comparing import measure_of, shared_yardstick
-from tabrl.experiments.job import Job, run_seed
-from tabrl.experiments.pools import Pool, pool
-from tabrl.experiments.running import run_all
+from tabrl.experiments.bench import Bench
+from tabrl.experiments.job import run_seed
+from tabrl.experiments.pools import pool
 from tabrl.learners.agent import Agent
-from tabrl.learners.schedules import Budget
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
-from tabrl.training.plan import as_agent, as_budget, as_seed, make_plan
+from tabrl.training.plan import as_agent, as_budget, as_seed
 from tabrl.training.run import Run
-from tabrl.training.train import train
-from tabrl.worlds.problem import Problem, as_problem
+from tabrl.worlds.problem import as_problem
 
 FINALISTS = 3
 FINAL_RUNS = 3  # times as many as in a trial, for the finalists and again for the winner
@@ -101,115 +98,30 @@ def tune(
         raise TabrlError("there are no agents to choose among")
     if metric not in (None, "return", "online", *problem.metrics):
         raise unknown("metric", metric, ["return", "online", *problem.metrics])
+    budget, metric = as_budget(steps, episodes), None if metric == "return" else metric
     with pool(workers, cluster) as crew, reporting(progress, "tuning") as report:
-        bench = _Bench(problem, learners[0], as_budget(steps, episodes), states, actions, metric, seed, crew, out)
+        bench = Bench(problem, states, actions, learners[0].gamma, budget, metric, seed, crew, out)
         count = whole("runs", (40 if 0 < bench.budget.episodes <= 1000 else 4) if runs is None else runs, 1, 100_000)
         sign = -1 if minimize else 1
         tried = _search(optuna, bench, learners, trials, count, sign, seed, lambda share: report(0.75 * share))
-        leaders = sorted(
-            ((agent, mean) for agent, mean in tried if not math.isnan(mean)), key=lambda item: -sign * item[1]
-        )
+        leaders = sorted((trial for trial in tried if not math.isnan(trial[1])), key=lambda trial: -sign * trial[1])
         if not leaders:
-            raise TabrlError(
-                f"every trial failed: {bench.failure or 'no episode ended, so there was nothing to measure'}"
-            )
+            why = bench.failure or "no episode ended, so there was nothing to measure"
+            raise TabrlError(f"every trial failed: {why}")
         finalists = list(dict.fromkeys(agent for agent, _ in leaders))[:FINALISTS]
-        playoff, fresh = (
-            range(count, (1 + FINAL_RUNS) * count),
-            range((1 + FINAL_RUNS) * count, (1 + 2 * FINAL_RUNS) * count),
-        )
+        playoff = range(count, count + FINAL_RUNS * count)
+        fresh = range(playoff.stop, playoff.stop + len(playoff))
         means = [np.nan_to_num(sign * values.mean(), nan=-math.inf) for values in bench.measure(finalists, playoff)]
         winner = finalists[int(np.argmax(means))]
         report(0.9)
         score = estimate(bench.measure([winner], fresh)[0])
-    budget = bench.budget_for(winner)
-    run = train(
-        problem,
-        winner,
-        steps=budget.steps or None,
-        episodes=budget.episodes or None,
-        seed=run_seed(seed, fresh.stop),
-        states=states,
-        actions=actions,
-    )
+    run = bench.train(winner, run_seed(seed, fresh.stop))
     return Tuned(run.agent, run, bench.objective, score, bench.optimum, tried, leaders)
-
-
-class _Bench:
-    """Measures agents on one problem, all by the same objective."""
-
-    def __init__(
-        self,
-        problem: Problem,
-        first: Agent,
-        budget: Budget,
-        states: States,
-        actions: Actions,
-        metric: str | None,
-        seed: int,
-        crew: Pool,
-        out: FilePath | None,
-    ) -> None:
-        self.problem, self.states, self.actions, self.seed, self.crew, self.out = (
-            problem,
-            states,
-            actions,
-            seed,
-            crew,
-            out,
-        )
-        self.metric, self.fixed, self.failure = None if metric == "return" else metric, any(budget), ""
-        plan, state_map = make_plan(problem, None, None, None, states, actions)
-        pairs = state_map.count * len(plan.actions.choices)
-        usual = (
-            plan.budget.steps // 10
-            if plan.why_python or problem.preset.steps
-            else min(max(500 * pairs, 1_000_000), 20_000_000)
-        )
-        self.budget = budget if self.fixed else plan.budget if plan.budget.episodes else Budget(usual)
-        self.yardstick = None if self.metric else shared_yardstick(problem, first.gamma, self.budget.steps)
-        self.optimum, self.random = (
-            (self.yardstick.optimum(), self.yardstick.random()) if self.yardstick else (None, None)
-        )
-        self.objective = (
-            f"mean {self.metric} while training" if self.metric else f"greedy policy's {measure_of(self.yardstick)}"
-        )
-
-    def budget_for(self, agent: Agent) -> Budget:
-        return self.budget if self.fixed else Budget(self.budget.steps // agent.thrift, self.budget.episodes)
-
-    def measure(self, agents: Sequence[Agent], runs: range) -> list[Any]:
-        jobs = []
-        for agent in agents:
-            steps, episodes = self.budget_for(agent)
-            plan, states = make_plan(self.problem, agent, steps or None, episodes or None, self.states, self.actions)
-            jobs.append(Job(self.problem, plan, states, self.yardstick, self.seed, scored=not self.metric))
-        tallies = run_all(jobs, runs, self.crew, self.out)
-        self.failure = next((why for tally in tallies for why in tally.failures.values()), self.failure)
-        if self.metric in self.problem.metrics:
-            return [tally.results["metrics"][:, self.problem.metrics.index(self.metric)] for tally in tallies]
-        return [tally.results["online" if self.metric else "score"] for tally in tallies]
-
-    def is_optimal(self, value: float) -> bool:
-        if self.optimum is None or self.random is None:
-            return False
-        return self.optimum - value <= 1e-6 * (self.optimum - self.random)
-
-    def top_reward(self) -> float:
-        """The scale of an optimistic start: the highest reward, from the model or else from a short run."""
-        if self.yardstick:
-            return max(0.0, float(self.yardstick.mdp.reward.max()))
-        probe = search_space.LEARNERS[0].replace(alpha=1.0, gamma=0.0, epsilon=1.0, initial_q=0.0)
-        return float(
-            train(self.problem, probe, steps=5000, seed=self.seed, states=self.states, actions=self.actions).q.max(
-                initial=0
-            )
-        )
 
 
 def _search(
     optuna: Any,
-    bench: _Bench,
+    bench: Bench,
     learners: list[Agent],
     trials: int,
     runs: int,

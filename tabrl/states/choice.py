@@ -62,9 +62,7 @@ def choose_map(space: Any, wish: States, sample: Callable[[], list[Any]], names:
         return Named()
     if isinstance(space, spaces.Discrete) and wish is None:
         return Direct(int(space.n), int(space.start))
-    flat = all(len(path) == 1 and isinstance(leaf, spaces.Discrete) for path, leaf in leaves) and isinstance(
-        space, spaces.Tuple
-    )
+    flat = isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space)
     paths = [] if flat or leaves[0][1] is space else [path for path, _ in leaves]
     axes = [axis for path, leaf in leaves for axis in _axes(path, leaf, isinstance(wish, Bins))]
     axes = [axis._replace(name=names[at] if names else axis.name or f"value {at}") for at, axis in enumerate(axes)]

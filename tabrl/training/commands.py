@@ -38,18 +38,8 @@ def train_command(arguments: list[str] | None, agent: Agent, budget: Budget, see
     unit, size = ("steps", budget.steps) if budget.steps else ("episodes", budget.episodes)
     if arguments is None:
         return f"tabrl.train(problem, {agent!r}, {unit}={size}, seed={seed})"
-    return shlex.join(
-        [
-            "tabrl",
-            "train",
-            *map(str, arguments),
-            *agent_arguments(agent.name, agent.settings()),
-            f"--{unit}",
-            str(size),
-            "--seed",
-            str(seed),
-        ]
-    )
+    words = [*map(str, arguments), *agent_arguments(agent.name, agent.settings())]
+    return shlex.join(["tabrl", "train", *words, f"--{unit}", str(size), "--seed", str(seed)])
 
 
 def with_fixed_horizons(agent: Agent, budget: Budget) -> Agent:

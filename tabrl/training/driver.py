@@ -69,12 +69,8 @@ class Driver:
             self.stretch = int(min(max(pace * STRETCH_SECONDS, 1), 16 * self.stretch, self.longest))
             steps, episodes = recorder.steps, recorder.episodes
             if report:
-                report(
-                    max(
-                        (steps - first_step) / (budget.steps or NEVER),
-                        (episodes - first_episode) / (budget.episodes or NEVER),
-                    )
-                )
+                by_steps = (steps - first_step) / (last_step - first_step)
+                report(max(by_steps, (episodes - first_episode) / (last_episode - first_episode)))
 
     def episode(self) -> float:
         """Play one episode with the least overhead, where no store grows. Returns its total reward."""

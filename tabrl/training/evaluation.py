@@ -59,19 +59,11 @@ def evaluate(
         if step.running:
             driver.play(Budget(episodes=1))
     played = Episodes.of(step.recorder, plan.metrics)
-    mean, metrics = (
-        float(played.returns.mean()),
-        {name: float(values.mean()) for name, values in played.metrics.items()},
-    )
-    margin = (
-        student(played.count - 1) * float(played.returns.std(ddof=1)) / math.sqrt(played.count)
-        if played.count > 1
-        else math.inf
-    )
+    mean, count = float(played.returns.mean()), played.count
+    metrics = {name: float(values.mean()) for name, values in played.metrics.items()}
+    margin = student(count - 1) * float(played.returns.std(ddof=1)) / math.sqrt(count) if count > 1 else math.inf
     grades = problem.rules.grades(metrics) if problem.rules else {}
-    return Score(
-        mean, (mean - margin, mean + margin), metrics, played.count - step.recorder.terminations, cap, grades, played
-    )
+    return Score(mean, (mean - margin, mean + margin), metrics, count - step.recorder.terminations, cap, grades, played)
 
 
 def reference_score(problem: Problem, episodes: int, seed: int) -> tuple[str, Score] | None:

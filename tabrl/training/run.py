@@ -66,7 +66,7 @@ class Run:
 
     @property
     def path(self) -> str:
-        """ "compiled" or "python"."""
+        """Either "compiled" or "python"."""
         return "python" if self.contents.plan.why_python else "compiled"
 
     @property
@@ -133,10 +133,9 @@ class Run:
         """Play the greedy policy on fresh episodes of its own problem, or of `env`."""
         problem = self.problem if env is None else self.contents.origin.adopt(env, self.contents.plan.actions)
         cap = problem.checked_limit(max_episode_steps) or problem.cap
+        episodes, seed = whole("episodes", episodes, 1, MAX_EPISODES), as_seed(seed)
         with reporting(progress, "evaluating") as report:
-            return evaluate(
-                problem, self.policy, whole("episodes", episodes, 1, MAX_EPISODES), as_seed(seed), cap, report
-            )
+            return evaluate(problem, self.policy, episodes, seed, cap, report)
 
     @functools.cached_property
     def _landmarks(self) -> tuple[Yardstick, float | None, float | None] | None:
@@ -213,9 +212,8 @@ class Run:
                 self.interrupted = True
             contents.seconds += time.perf_counter() - began
             contents.place = driver.place()
-        for message in (
-            [f"Training was interrupted after {self.steps:,} steps."] if self.interrupted else self._alarms()
-        ):
+        messages = [f"Training was interrupted after {self.steps:,} steps."] if self.interrupted else self._alarms()
+        for message in messages:
             warnings.warn(message, TrainingWarning, stacklevel=3)
         return self
 

@@ -38,12 +38,8 @@ class Contents:
     seconds: float = 0.0
 
     def check_resumable(self, problem: Problem) -> None:
-        why_python, masked = path_for(problem, self.states)
-        if (bool(why_python), masked, problem.metrics) != (
-            bool(self.plan.why_python),
-            self.plan.masked,
-            self.plan.metrics,
-        ):
+        plan, (why_python, masked) = self.plan, path_for(problem, self.states)
+        if (bool(why_python), masked, problem.metrics) != (bool(plan.why_python), plan.masked, plan.metrics):
             raise TabrlError(f"cannot resume on {problem.name} in this form; give it just as it was given to train")
 
 

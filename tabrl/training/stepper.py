@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from gymnasium import Space
+
 from tabrl.core.errors import TabrlError
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import NEVER, Budget
-from tabrl.states.actions import Actions, choose_actions
+from tabrl.states.actions import choose_actions
 from tabrl.states.choice import States, choose_map
 from tabrl.training.driver import OVER, Stores
 from tabrl.training.feed import Feed
@@ -39,17 +41,10 @@ class Stepper:
         episodes: int | None = None,
         seed: int = 0,
     ) -> None:
-        declared = hasattr(actions, "sample")
-        wish: Actions = None if declared else actions
-        action_map, seed, budget = (
-            choose_actions(actions if declared else None, wish),
-            as_seed(seed),
-            as_budget(steps, episodes),
-        )
-        agent = as_agent(agent or QLearning()).completed(QLearning())
-        plan = Plan(
-            agent, budget if any(budget) else Budget(PYTHON_STEPS), action_map, NEVER // 2, True, (), "you own the loop"
-        )
+        action_map = choose_actions(actions, None) if isinstance(actions, Space) else choose_actions(None, actions)
+        agent, seed = as_agent(agent or QLearning()).completed(QLearning()), as_seed(seed)
+        budget = Budget(PYTHON_STEPS) if steps is None and episodes is None else as_budget(steps, episodes)
+        plan = Plan(agent, budget, action_map, NEVER // 2, masked=True, why_python="you own the loop")
         state_map = choose_map(as_space(observations), states, _no_sample)
         step = plan.new_step(state_map, seed)
         self.run = Run(Contents(Origin("your loop"), plan, seed, state_map, step, {}), None)

@@ -37,6 +37,5 @@ def train(
     seed, problem = as_seed(seed), as_problem(problem, **options)
     plan, state_map = make_plan(problem, agent, steps, episodes, states, actions)
     step = first_step(problem, plan, state_map, seed)
-    return Run(Contents(Origin.of(problem, states, actions), plan, seed, state_map, step), problem).trained(
-        plan.budget, progress
-    )
+    contents = Contents(Origin.of(problem, states, actions), plan, seed, state_map, step)
+    return Run(contents, problem).trained(plan.budget, progress)

@@ -89,9 +89,8 @@ def sensitivity(study: Study, setting: str | None = None, ax: Axes | None = None
             lines.setdefault(label, {})[values[setting]] = estimate(study.scores[study.names.index(name)])
     ticks = list(dict.fromkeys(value for line in lines.values() for value in line))
     ticks = sorted(ticks) if all(isinstance(tick, int | float) for tick in ticks) else ticks
-    for label, line in sorted(lines.items(), key=lambda item: -max(score.mean for score in item[1].values()))[
-        :MOST_CURVES
-    ]:
+    best_first = sorted(lines.items(), key=lambda item: -max(score.mean for score in item[1].values()))
+    for label, line in best_first[:MOST_CURVES]:
         places = [at for at, tick in enumerate(ticks) if tick in line]
         mean, low, high, _ = np.array([line[ticks[at]] for at in places]).T
         ax.errorbar(places, mean, np.abs([mean - low, high - mean]), marker="o", capsize=3, label=_plain(label))
@@ -122,10 +121,8 @@ def policy(result: Run | Solution, ax: Axes | None = None) -> Axes:
     ax, (mdp, worth, actions) = values(result, ax), _on_grid(result)
     shown = np.flatnonzero(~np.isnan(worth))
     if len(shown) <= MOST_ARROWS:
-        (y, x), moves = (
-            np.divmod(shown, len(mdp.grid[0])),
-            np.array([ARROWS[name] for name in mdp.action_names])[actions[shown]],
-        )
+        y, x = np.divmod(shown, len(mdp.grid[0]))
+        moves = np.array([ARROWS[name] for name in mdp.action_names])[actions[shown]]
         style: Any = {"angles": "xy", "scale_units": "xy", "units": "xy", "scale": 2, "width": 0.06, "pivot": "middle"}
         ax.quiver(x, y, *moves.T, color="white", edgecolor="black", linewidth=0.4, **style)
     return ax

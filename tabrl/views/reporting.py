@@ -45,12 +45,10 @@ def report(result: Run | Study | Tuned | Summary, path: FilePath = "report.html"
         page = _run_page(result if isinstance(result, Summary) else Summary(result))
     else:
         raise TabrlError(f"a report is of a run, a study or a search, not of a {type(result).__name__}")
-    versions = [f"{name} {importlib.metadata.version(name)}" for name in PACKAGES] + [
-        f"Python {platform.python_version()}"
-    ]
-    template = jinja2.Environment(loader=jinja2.PackageLoader("tabrl.views", "."), autoescape=True).get_template(
-        "report.html"
-    )
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in PACKAGES]
+    versions.append(f"Python {platform.python_version()}")
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("tabrl.views", "."), autoescape=True)
+    template = templates.get_template("report.html")
     with replacing(path) as temporary:
         temporary.write_text(template.render(page, versions=versions), "utf-8", errors="replace")
     return Path(path)

@@ -4,7 +4,7 @@ import functools
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium
@@ -13,6 +13,7 @@ from gymnasium import spaces
 
 from tabrl.core.compiling import compiled
 from tabrl.core.errors import TabrlError, unknown
+from tabrl.learners.agent import Agent
 from tabrl.worlds.catalogue import WORLDS
 from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World, prepared
@@ -104,9 +105,15 @@ def construct(maker: Callable[..., Any], options: dict[str, Any]) -> Any:
         signature.bind(**options)
     except TypeError as error:
         for name in sorted(options.keys() - signature.parameters.keys()):
-            raise unknown("option", name, signature.parameters) from None
+            raise unknown_option(name, signature.parameters) from None
         raise TabrlError(f"cannot make the problem: {error}") from None
     return maker(**options)
+
+
+def unknown_option(name: str, known: Iterable[str]) -> TabrlError:
+    if name in vars(Agent()):
+        return TabrlError(f"{name} is a setting of the agent; give it as in tabrl.QLearning({name}=...)")
+    return unknown("option", name, known)
 
 
 def built_in(name: str, render_mode: str | None = None, **options: Any) -> WorldEnv:

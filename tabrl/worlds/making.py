@@ -17,7 +17,7 @@ from tabrl.core.errors import TabrlError, flag, unknown, whole
 from tabrl.core.files import read_text
 from tabrl.core.streams import derive
 from tabrl.worlds.catalogue import WORLDS
-from tabrl.worlds.env import WorldEnv, construct
+from tabrl.worlds.env import WorldEnv, construct, unknown_option
 from tabrl.worlds.mdp import MDP
 from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World
@@ -104,7 +104,7 @@ def _check_options(entry_point: Any, options: dict[str, Any]) -> None:
         if name in parameters and isinstance(parameters[name].default, bool):
             flag(name, value)
         elif name not in parameters and not takes_any and name != "disable_env_checker":
-            raise unknown("option", name, parameters)
+            raise unknown_option(name, parameters)
 
 
 def _from_file(name: str) -> Any:

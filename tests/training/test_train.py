@@ -136,6 +136,7 @@ def test_changing_a_setting_never_recompiles():
         ("Taxi-v4", {"steps": 1, "episodes": 1}, "not both"),
         ("Taxi-v4", {"seed": -1}, "seed must be at least 0"),
         ("Taxi-v4", {"states": tabrl.Bins(3)}, "bins are for Box"),
+        ("Taxi-v4", {"alpha": 0.1}, "alpha is a setting of the agent"),
         ("missing.csv", {}, "cannot read missing.csv"),
     ],
 )

@@ -24,6 +24,7 @@ def test_every_shape_gives_the_same_model(transitions, rewards):
         (TRANSITIONS.swapaxes(0, 1), REWARDS, r"shape \(A, S, S\)"),
         (TRANSITIONS, REWARDS.T, r"\(S, A\) = \(4, 3\)"),
         (TRANSITIONS, REWARDS * np.nan, "NaN"),
+        (TRANSITIONS, REWARDS * 1e308, "beyond"),
         ([[[2, -1], [0, 1]]], [0, 0], "negative"),
         ([], [], "shape"),
         (None, None, "transitions must"),

@@ -9,7 +9,7 @@ from tabrl.core.errors import TabrlError, whole
 from tabrl.learners.table import check_size
 
 TOLERANCE = 1e-6  # on a sum of probabilities
-MAX_OUTCOMES = 200_000_000
+MAX_REWARD = 1e100  # so that no sum of rewards overflows
 
 
 class Outcomes(NamedTuple):
@@ -59,7 +59,7 @@ class Outcomes(NamedTuple):
     def _start(self) -> Floats:
         if np.ndim(self.start) == 0:
             return np.eye(1, self.states, whole("start", self.start, 0, self.states - 1))[0]
-        if np.shape(self.start) != (self.states,):
+        if np.shape(self.start) != (self.states,) or np.asarray(self.start).dtype.kind not in "biuf":
             raise TabrlError(f"start must be a state, or {self.states:,} probabilities")
         return np.array(self.start, float)
 
@@ -81,8 +81,9 @@ def check(
         raise TabrlError("the model's arrays do not fit together; build it with one of the MDP.from_ methods")
     if not indexes(after, len(start)) or ((np.diff(first[::actions]) == 0)[after] & ~terminated).any():
         raise TabrlError("an outcome leads to a state that does not exist or has no actions")
-    if not np.isfinite(reward).all():
-        raise TabrlError(f"the reward of {_place(actions, first, np.argmin(np.isfinite(reward)))} is NaN or infinite")
+    if not -MAX_REWARD <= reward.min() <= reward.max() <= MAX_REWARD:
+        place = _place(actions, first, np.argmin(abs(reward) <= MAX_REWARD))
+        raise TabrlError(f"the reward of {place} is NaN, infinite or beyond ±{MAX_REWARD:g}")
     if not ((start >= 0).all() and abs(start.sum() - 1) <= TOLERANCE):
         raise TabrlError("the start probabilities must not be negative, and must sum to 1")
     _check_sums(actions, first, probability)

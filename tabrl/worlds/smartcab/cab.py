@@ -174,7 +174,8 @@ class Smartcab(SensingWorld):
             elif name == "deadline":
                 words.append(f"deadline {value}")
             elif value or name == "waypoint":
-                words.append(f"{name} {self.action_names[value] if value else 'none'}")
+                who = f"{name} car" if name in ("left", "right") else name
+                words.append(f"{who} {self.action_names[value] if value else 'none'}")
         return ", ".join(words) or "clear"
 
     def reference(self) -> tuple[str, World, Callable[[Sequence[int]], int]]:
