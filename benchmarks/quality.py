@@ -4,6 +4,8 @@ import gymnasium
 import numpy as np
 
 import tabrl
+from benchmarks.problems import random_mdp
+from tabrl.learners.agent import AGENTS
 
 HEADER = "problem", "measure", "seeds", "mean", "lowest", "highest", "longest training, s"
 
@@ -13,7 +15,7 @@ def arrivals(run):
 
 
 def survival(run):
-    return run.evaluate(200).truncated / 2
+    return run.evaluate(200, seed=run.seed).truncated / 2
 
 
 def exact(run):
@@ -28,11 +30,18 @@ def metric(name, scale):
     return lambda run: scale * run.evaluate(10_000, seed=run.seed).metrics[name]
 
 
-def row(problem, label, measure, seeds=30, **options):
-    runs = (tabrl.train(problem, seed=seed, **options) for seed in range(seeds))
+def gap_closed(run):
+    return 100 * run.exact.gap_closed
+
+
+def summed_up(name, label, measure, runs):
     values, times = np.transpose([(measure(run), run.seconds) for run in runs])
+    return name, label, len(values), *(f"{pick(values):.4g}" for pick in (np.mean, np.min, np.max)), times.max()
+
+
+def row(problem, label, measure, seeds=30, **options):
     name = problem + "".join(f" {key} {value}" for key, value in options.items())
-    return name, label, seeds, *(f"{pick(values):.4g}" for pick in (np.mean, np.min, np.max)), times.max()
+    return summed_up(name, label, measure, (tabrl.train(problem, seed=seed, **options) for seed in range(seeds)))
 
 
 def rows():
@@ -47,3 +56,8 @@ def rows():
     yield row("Blackjack-v1", "exact return", exact, 10)
     for problem in "CartPole-v1", "MountainCar-v0", "Acrobot-v1", "Pendulum-v1":
         yield row(problem, "return over 100 episodes", on_the_original, 10)
+    models = [random_mdp(5 + seed % 30, 2 + seed % 3, seed=seed) for seed in range(50)]
+    for name, agent in AGENTS.items():
+        if agent is not tabrl.RandomAgent:
+            runs = (tabrl.train(model, agent, seed=seed) for seed, model in enumerate(models))
+            yield summed_up("random models of 5 to 34 states", f"% of the gap closed by {name}", gap_closed, runs)

@@ -11,7 +11,7 @@ from tabrl.learners.experience import ModelLearner
 class Rule(ModelLearner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.kappa: float = setup.agent.kappa
+        self.kappa: float = max(1 - self.gamma, 0.001) / 50 if setup.agent.kappa is None else setup.agent.kappa
         self.memory: float = setup.agent.memory
         self.now = 0
         self.last_tried = np.zeros(self.table.q.size, np.int64)
@@ -50,11 +50,12 @@ class DynaQPlus(Agent):
 
         Q(s, a) += α [r + κ √τ + γ max Q(s', ·) − Q(s, a)]
 
-    Old outcomes fade from its model by exp(−τ / memory). Sutton (1990); Sutton & Barto, section 8.3.
+    The bonus adds up over 1 / (1 − γ) steps, so κ is (1 − γ) / 50 unless given. Old outcomes fade from its model by
+    exp(−τ / memory). Sutton (1990); Sutton & Barto, section 8.3.
     """
 
     planning_steps: int = option(10, 0, 100_000)
-    kappa: float = option(0.001, 0, math.inf)
+    kappa: float | None = option(None, 0, math.inf)
     memory: float = option(20_000.0, 1e-9, math.inf)
 
     name = "dyna-q-plus"

@@ -18,7 +18,7 @@ def test_given_only_a_budget_each_learner_nears_the_optimum(name, negative, seed
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_each_learner_works_on_the_python_path(name):
-    run = tabrl.train(Walk(), name, steps=30_000)
+    run = tabrl.train(Walk(), name, steps=30_000, max_episode_steps=100)
     assert (run.path, [run.act(place) for place in range(7)]) == ("python", [2] * 7)
 
 
