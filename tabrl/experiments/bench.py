@@ -19,6 +19,8 @@ from tabrl.training.run import Run
 from tabrl.training.train import train
 from tabrl.worlds.problem import Problem
 
+NEAR = 0.0005  # of the optimum, and of its lead over the random policy
+
 
 @dataclass
 class Bench:
@@ -33,17 +35,25 @@ class Bench:
     out: FilePath | None
 
     def __post_init__(self) -> None:
-        self.budget = self.asked if any(self.asked) else self._usual_budget()
+        plan, states = make_plan(self.problem, None, None, None, self.states, self.actions)
+        self.usual = plan.budget  # what `train` would take
+        if any(self.asked):
+            self.budget = self.asked
+        elif self.usual.episodes:
+            self.budget = self.usual
+        elif plan.why_python or self.problem.preset.steps:
+            self.budget = Budget(self.usual.steps // 10)
+        else:
+            self.budget = Budget(min(max(500 * states.count * len(plan.actions.choices), 1_000_000), 20_000_000))
         self.yardstick = None if self.metric else shared_yardstick(self.problem, self.gamma, self.budget.steps)
         self.optimum = self.yardstick.optimum() if self.yardstick else None
         self.random = self.yardstick.random() if self.yardstick else None
         self.failure = ""  # why the latest run to fail did so
 
-    def _usual_budget(self) -> Budget:
-        plan, states = make_plan(self.problem, None, None, None, self.states, self.actions)
-        if plan.why_python or self.problem.preset.steps or plan.budget.episodes:
-            return Budget(plan.budget.steps // 10, plan.budget.episodes)
-        return Budget(min(max(500 * states.count * len(plan.actions.choices), 1_000_000), 20_000_000))
+    def lengthen(self) -> None:
+        """Short runs serve to rank settings, but where the final policy is what counts it should get a full one."""
+        if not (self.metric or any(self.asked) or self.usual.episodes):
+            self.budget = Budget(max(4 * self.budget.steps, self.usual.steps))
 
     @property
     def objective(self) -> str:
@@ -51,7 +61,8 @@ class Bench:
 
     def _setup(self, agent: Agent) -> dict[str, Any]:
         """What `make_plan` and `train` take besides the problem."""
-        steps = self.budget.steps // (1 if any(self.asked) else agent.thrift)
+        plans = agent.thrift > 1 and not any(self.asked)
+        steps = self.budget.steps // (3 * agent.thrift if plans else 1)  # so that all take about as long
         budget = {"steps": steps or None, "episodes": self.budget.episodes or None}
         return {"agent": agent, **budget, "states": self.states, "actions": self.actions}
 
@@ -71,7 +82,7 @@ class Bench:
     def is_optimal(self, value: float) -> bool:
         if self.optimum is None or self.random is None:
             return False
-        return self.optimum - value <= 1e-6 * (self.optimum - self.random)
+        return self.optimum - value <= NEAR * min(self.optimum - self.random, abs(self.optimum)) + 1e-12
 
     def top_reward(self) -> float:
         """The scale of an optimistic start: the highest reward, from the model or else from a short run."""

@@ -112,7 +112,7 @@ class Study:
         """The ranking as cells of text, under a header."""
         header = ["agent", "score [95% interval]", "spread", "behind the best (paired)", "online return"]
         return [header] + [
-            [name, str(score), f"{score.spread:.3g}", str(behind) if place else "", str(online)]
+            [name, str(score), f"{score.spread:.5g}", str(behind) if place else "", str(online)]
             for place, (name, score, online, behind) in enumerate(self.ranking())
         ]
 

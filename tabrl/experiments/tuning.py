@@ -24,7 +24,8 @@ from tabrl.training.run import Run
 from tabrl.worlds.problem import as_problem
 
 FINALISTS = 3
-FINAL_RUNS = 3  # times as many as in a trial, for the finalists and again for the winner
+FINAL_RUNS = 2  # times as many as in a trial, for the finalists and again for the winner
+CONFIRMING_RUNS = 5  # times as many, before a trial is believed to be optimal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +88,7 @@ def tune(
     metric: None or "return" for the value of the final greedy policy. "online", or the name of one of the problem's
         metrics, for its mean over the training episodes, which rewards learning fast.
     trials, runs: how many settings to try at most, and on how many seeds each.
-    steps, episodes: each run's budget. By default it suits the problem's size, and planning learners get fewer steps.
+    steps, episodes: each run's budget. By default it suits the problem's size, and is longer for the finalists.
     The rest are as for `compare`.
     """
     optuna = require("optuna", "tune")
@@ -109,7 +110,8 @@ def tune(
             why = bench.failure or "no episode ended, so there was nothing to measure"
             raise TabrlError(f"every trial failed: {why}")
         finalists = list(dict.fromkeys(agent for agent, _ in leaders))[:FINALISTS]
-        playoff = range(count, count + FINAL_RUNS * count)
+        bench.lengthen()
+        playoff = range(CONFIRMING_RUNS * count, (CONFIRMING_RUNS + FINAL_RUNS) * count)
         fresh = range(playoff.stop, playoff.stop + len(playoff))
         means = [np.nan_to_num(sign * values.mean(), nan=-math.inf) for values in bench.measure(finalists, playoff)]
         winner = finalists[int(np.argmax(means))]
@@ -129,6 +131,12 @@ def _search(
     seed: int,
     report: Callable[[float], object],
 ) -> list[tuple[Agent, float]]:
+    def mean_of(agent: Agent) -> float:
+        values = bench.measure([agent], range(runs))[0]
+        if bench.is_optimal(values.mean()):
+            values = np.append(values, bench.measure([agent], range(runs, CONFIRMING_RUNS * runs)))
+        return float(values.mean())
+
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
@@ -138,11 +146,11 @@ def _search(
             for opening in search_space.OPENINGS:
                 study.enqueue_trial(opening | {"learner": learner, "gamma": search_space.GAMMAS.index(0.99)})
         default, top = learners[0].completed(bench.problem.preset.agent), bench.top_reward()
-        tried = [(default, float(bench.measure([default], range(runs))[0].mean()))]  # tuning must never do worse
+        tried = [(default, mean_of(default))]  # tuning must never do worse
         while len(tried) < trials and not (sign > 0 and bench.is_optimal(tried[-1][1])):
             trial = study.ask()
             agent = search_space.suggest(trial, learners, top)
-            mean = float(bench.measure([agent], range(runs))[0].mean())
+            mean = mean_of(agent)
             study.tell(trial, -math.inf if math.isnan(mean) else sign * mean)
             tried.append((agent, mean))
             report(len(tried) / trials)
