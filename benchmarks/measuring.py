@@ -59,7 +59,7 @@ def peer(environment, *arguments):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PEERS[environment]], check=True)
         (folder / "installed").touch()
-    return json.loads(python(*arguments, interpreter=folder / "bin" / "python")[2][-1])
+    return json.loads(python(*arguments, interpreter=folder / "bin" / "python", TQDM_DISABLE="1")[2][-1])
 
 
 def shown(value):

@@ -10,11 +10,11 @@ from benchmarks.problems import chain, maze, random_mdp
 HEADER = "job", "result"
 
 
-def speed_up(problem, runs, steps):
+def speed_up(problem, runs, steps, repeats=7):
     def time(workers):
-        return seconds(lambda: tabrl.compare(problem, runs=runs, steps=steps, workers=workers))
+        return seconds(lambda: tabrl.compare(problem, runs=runs, steps=steps, workers=workers), 1)
 
-    one, two = time(1), time(2)
+    one, two = np.min([(time(1), time(2)) for _ in range(repeats)], axis=0)
     return f"{one:.2f} s on one core, {two:.2f} s on two: {one / two:.2f}×"
 
 
@@ -28,7 +28,7 @@ def tuned(problems):
 def rows():
     yield "`compare`, Taxi-v4, 100 × 1,000,000 steps", speed_up("Taxi-v4", 100, 1_000_000)
     yield "`compare`, CliffWalking-v1, 1,000 × 50,000", speed_up("CliffWalking-v1", 1000, 50_000)
-    yield "`compare`, Python path, 40 × 30,000", speed_up(gymnasium.Wrapper(gymnasium.make("Taxi-v4")), 40, 30_000)
+    yield "`compare`, Python path, 40 × 20,000", speed_up(gymnasium.Wrapper(gymnasium.make("Taxi-v4")), 40, 20_000, 3)
     rng = np.random.default_rng()
     seeds = rng.integers(10**9, size=5)
     yield (

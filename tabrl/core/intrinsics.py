@@ -7,7 +7,7 @@ from numba.core import cgutils, errors, types
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
-from tabrl.core.primitives import folded_product, rarely, vector
+from tabrl.core.primitives import folded_product, prefetch, rarely, vector
 
 
 def _ravel(array: Any) -> Any:
@@ -49,6 +49,21 @@ def _rarely(typing_context: Any, condition: Any) -> Any:
 
 
 @intrinsic
+def _prefetch(typing_context: Any, array: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view, word = context.make_array(array)(context, builder, args[0]), ir.IntType(32)
+        offset = builder.mul(args[1], builder.extract_value(view.strides, 0))
+        address = cgutils.pointer_add(builder, view.data, offset, cgutils.voidptr_t)
+        hint = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        to_read, keep_near, as_data = word(0), word(3), word(1)
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        builder.call(function, [address, to_read, keep_near, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+@intrinsic
 def _folded_product(typing_context: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide, half = ir.IntType(128), ir.IntType(64)
@@ -58,4 +73,4 @@ def _folded_product(typing_context: Any, a: Any, b: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), generate
 
 
-INTRINSICS: dict[Any, Any] = {vector: _vector, rarely: _rarely, folded_product: _folded_product}
+INTRINSICS: dict[Any, Any] = {vector: _vector, rarely: _rarely, prefetch: _prefetch, folded_product: _folded_product}

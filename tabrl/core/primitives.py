@@ -1,4 +1,4 @@
-"""Three operations that Numba cannot derive from their Python form. `intrinsics` holds their compiled forms."""
+"""Operations that Numba cannot derive from their Python form. `intrinsics` holds their compiled forms."""
 
 from typing import Any
 
@@ -13,6 +13,10 @@ def vector(value: Any) -> Any:
 def rarely(condition: Any) -> bool:
     """Marks a branch as seldom taken, so that the compiler spends its registers on the other one."""
     return bool(condition)
+
+
+def prefetch(array: Any, row: int) -> None:
+    """A hint that this row will soon be read. It need not exist."""
 
 
 def folded_product(a: int, b: int) -> int:

@@ -74,7 +74,9 @@ def _sweep(dynamics: Any, gamma: float, values: Floats, target: float, sweeps: i
         for index in range(len(values)):
             state = index if sweep & 1 else last - index
             value = backup(dynamics, gamma, values, state)
-            settled &= abs(value - values[state]) <= target + ROUNDING * abs(value)
+            rise = value - values[state]
+            # A distant reward may be worth less than the target, and must still be found.
+            settled &= (abs(rise) <= target + ROUNDING * abs(value)) & ((value <= 0) | (rise <= 1e-6 * value))
             values[state] = value
         if settled:
             return sweep + 1, True

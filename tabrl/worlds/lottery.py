@@ -29,13 +29,14 @@ class Lottery(Part):
             _deal(first, probability, self.tickets, np.zeros(sizes.max()))
         self.first.flags.writeable = self.tickets.flags.writeable = False
 
+    def begin(self, group: int) -> int:
+        return group * self.size if self.size else int(np.int64(self.first[np.uint64(group)]))
+
     def draw(self, group: int, rng: Stream) -> Any:
         if self.size == 1:
             return np.uint64(group)
-        begin, size = group * self.size, self.size
-        if not size:
-            begin = int(np.int64(self.first[group]))
-            size = self.first[group + 1] - begin
+        begin = self.begin(group)
+        size = self.size or self.begin(group + 1) - begin
         pick, coin = rng.halves()
         at = np.uint64(min(begin + below(size, pick), len(self.tickets) - 1))
         # Arithmetic, as a branch here would be mispredicted.

@@ -6,9 +6,12 @@ import numpy as np
 
 from tabrl.core.arrays import indexes
 from tabrl.core.part import Index
+from tabrl.core.primitives import prefetch, rarely
 from tabrl.worlds.lottery import Lottery
 from tabrl.worlds.mdp import MDP
 from tabrl.worlds.world import World
+
+CACHED_OUTCOMES = 50_000  # about as many as stay in a core's own cache
 
 
 class TableWorld(World):
@@ -25,6 +28,7 @@ class TableWorld(World):
         self.allowed.flags.writeable = self.starts.flags.writeable = False
         self.restricts = bool((self.allowed.any(axis=1) & ~self.allowed.all(axis=1)).any())
         self.terminates = bool(mdp.terminated.any())
+        self.large = len(mdp.after) > CACHED_OUTCOMES
         self.state = 0
 
     def saved(self) -> tuple[str, ...]:
@@ -40,7 +44,16 @@ class TableWorld(World):
     def step(self, action: int) -> tuple[int, float, bool]:
         outcome = self.outcomes.draw(self.state * self.allowed.shape[1] + action, self.rng)
         self.state = self.after[outcome]
+        if rarely(self.large):
+            self.look_ahead()
         return self.state, self.reward[outcome], self.terminated[outcome]
+
+    def look_ahead(self) -> None:
+        """Fetch this state's outcomes while the learner fetches its row: one wait for memory in place of three."""
+        lottery, width = self.outcomes, self.allowed.shape[1]
+        for at in lottery.begin(self.state * width), lottery.begin((self.state + 1) * width) - 1:
+            prefetch(lottery.tickets, at if lottery.size != 1 else 0)
+            prefetch(self.after, at)
 
     def allows(self, action: int) -> bool:
         return bool(self.allowed[self.state, action])

@@ -77,3 +77,11 @@ def test_a_solver_that_has_not_converged_says_so(method):
         solution = tabrl.solve("FrozenLake8x8-v1", method=method, max_iterations=2)
     assert not solution.converged and "DID NOT CONVERGE" in repr(solution)
     assert abs(solution.start_value - 0.414640) <= solution.error_bound
+
+
+def test_a_reward_too_distant_to_exceed_the_tolerance_is_still_found():
+    rows = ["S....", "####.", ".....", ".####", *[".....", "####.", ".....", ".####"] * 9, "....G"]
+    mdp = tabrl.MDP.from_grid(rows)
+    solution = tabrl.solve(mdp, 0.5)
+    assert solution.start_value == pytest.approx(0.5**123, rel=1e-6, abs=0)
+    assert tabrl.train(mdp, tabrl.QLearning(1, 0.5, 1), steps=2_000_000).exact.gap_closed == pytest.approx(1)
