@@ -8,7 +8,7 @@ class Rule(SweepingLearner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         share = max(setup.budget) // (20 * self.table.q.size)
-        self.known: int = setup.agent.known or min(max(share, 2), 100_000)
+        self.known: int = setup.agent.known or min(max(share, 2), 1000)
         self.horizon = 1 / max(1 - self.gamma, 0.001)
         self.r_max: float = 1.0 if setup.agent.r_max is None else setup.agent.r_max
         self.initial_q = self.r_max * self.horizon
