@@ -88,14 +88,14 @@ def _panel(canvas: Canvas, world: Smartcab, state: str) -> None:
     right, left_over = canvas.width - 12, world.time_left()
     canvas.box(0, 0, canvas.width, PANEL, INK)
     canvas.text(12, 19, "state", MUTED, 14)
-    canvas.text(66, 19, state if len(state) <= 66 else state[:65] + "…", PAPER, 14)
-    canvas.text(12, 45, "action", MUTED, 14)
+    canvas.text(96, 19, state if len(state) <= 66 else state[:65] + "…", PAPER, 14)
+    canvas.text(12, 45, "last action", MUTED, 14)
     if world.offences.any():
-        canvas.text(66, 45, world.action_names[world.last_action], PAPER, 14, bold=True)
-        canvas.text(150, 45, "reward", MUTED, 14)
-        canvas.text(208, 45, f"{world.last_reward:+.2f}", GOOD if world.last_reward > 0 else BAD, 14, bold=True)
+        canvas.text(96, 45, world.action_names[world.last_action], PAPER, 14, bold=True)
+        canvas.text(172, 45, "reward", MUTED, 14)
+        canvas.text(228, 45, f"{world.last_reward:+.2f}", GOOD if world.last_reward > 0 else BAD, 14, bold=True)
     if world.arrived:
-        canvas.text(290, 45, "arrived", GOOD, 14, bold=True)
+        canvas.text(298, 45, "arrived", GOOD, 14, bold=True)
     canvas.text(right - 150, 45, f"deadline {left_over}", PAPER if left_over > 0 else BAD, 14, "rm")
     canvas.box(right - 140, 40, 140, 10, ROAD, 5)
     if left_over > 0:
