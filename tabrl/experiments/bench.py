@@ -82,7 +82,7 @@ class Bench:
     def is_optimal(self, value: float) -> bool:
         if self.optimum is None or self.random is None:
             return False
-        return self.optimum - value <= NEAR * min(self.optimum - self.random, abs(self.optimum)) + 1e-12
+        return self.optimum - value <= NEAR * min(self.optimum - self.random, abs(self.optimum))
 
     def top_reward(self) -> float:
         """The scale of an optimistic start: the highest reward, from the model or else from a short run."""

@@ -77,7 +77,7 @@ class Cells(StateMap):
     def put(self, observation: Any) -> int:
         flat, values = observation, self.values
         try:
-            if type(flat) is not np.ndarray or flat.ndim != 1:
+            if self.paths or type(flat) is not np.ndarray or flat.ndim != 1:
                 pieces = [np.ravel(functools.reduce(operator.getitem, path, flat)) for path in self.paths]
                 flat = np.concatenate(pieces) if pieces else np.asarray(flat).ravel()
             if len(flat) == len(values):

@@ -28,10 +28,7 @@ def reset(env: Any, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
 
 def five(result: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
     """What `step` returned, as (observation, reward, terminated, truncated, info)."""
-    try:
-        size = len(result)
-    except TypeError:
-        size = 0
+    size = len(result) if isinstance(result, (tuple, list)) else 0
     if size == 5:
         return result if result[4] else (result[0], result[1], result[2], result[3], {})
     if size == 3:

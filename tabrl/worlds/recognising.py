@@ -68,7 +68,8 @@ def recognise(env: Any, masks: bool) -> World:
 
 def _is_patched(env: Any) -> bool:
     cls = type(env)
-    homes = {vars(cls)[name].__code__.co_filename for name in ("step", "reset") if name in vars(cls)}
+    codes = (getattr(vars(cls)[name], "__code__", None) for name in ("step", "reset") if name in vars(cls))
+    homes = {code and code.co_filename for code in codes}
     return homes != {inspect.getfile(cls)} or any(callable(getattr(cls, name, None)) for name in vars(env))
 
 

@@ -7,11 +7,12 @@ from support import cli, output, random_mdp, table_of
 import tabrl
 
 
-def test_it_finds_a_distant_reward_that_the_defaults_miss():
+@pytest.mark.parametrize("scale", [1, 1e-15])
+def test_it_finds_a_distant_reward_that_the_defaults_miss(scale):
     def move(state, action):
         if action != state % 3:
-            return 0, 0.001, False
-        return (0, 10, False) if state == 29 else (state + 1, 0, False)
+            return 0, 0.001 * scale, False
+        return (0, 10 * scale, False) if state == 29 else (state + 1, 0, False)
 
     chain = tabrl.MDP.from_table(table_of(30, 3, move))
     assert tabrl.train(chain).exact.gap_closed < 0.5

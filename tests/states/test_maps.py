@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import Corridor, Shows
 
 import tabrl
+from tabrl.core.compiling import compiled
 from tabrl.states.actions import choose_actions
 from tabrl.states.cells import Axis
 from tabrl.states.choice import choose_map
@@ -65,6 +66,7 @@ def test_a_range_comes_from_sampling_and_is_saved(bound):
         (spaces.MultiDiscrete([2, 3]), [0], "has 1 values"),
         (spaces.Box(0, 1, (1,)), [np.nan], "NaN"),
         (None, (1, float("nan")), "NaN"),
+        (spaces.Dict(a=spaces.Discrete(2)), np.array([1]), "not made of the numbers a"),
         (None, object(), "cannot serve as a state"),
     ],
 )
@@ -104,8 +106,6 @@ def test_a_feature_function_is_asked_for_again():
 
 @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 10**12))))
 def test_a_hashed_map_numbers_states_as_a_dict_would(states):
-    from tabrl.core.compiling import compiled
-
     hashed, expected = Hashed([Axis("a", 7, -3), Axis("b", 10**13, 0)]), {}
     hashed.reserve(1)
     for state in states * 2:

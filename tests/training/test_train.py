@@ -68,6 +68,13 @@ def test_every_shape_of_step_and_reset(rest, with_info):
     assert tabrl.train(Shaped(), actions=3, steps=2000).evaluate(2).episodes.lengths.tolist() == [5, 5]
 
 
+def test_a_bare_observation_from_step_is_refused():
+    env = Corridor()
+    env.step = lambda action: np.zeros(3)
+    with pytest.raises(tabrl.TabrlError, match="step must return"):
+        tabrl.train(env, actions=3, steps=10)
+
+
 def test_global_randomness_is_seeded_and_put_back():
     class Noisy(Corridor):
         def step(self, action):

@@ -1,5 +1,7 @@
 """A table or a twin stands in for an environment only where it behaves exactly as that does."""
 
+from unittest import mock
+
 import gymnasium
 import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
@@ -39,6 +41,11 @@ def test_a_changed_environment_is_stepped_and_never_solved(make, why):
     assert Problem(make).world is None
     with pytest.raises(tabrl.TabrlError, match=f"no exact model .*{why}"):
         tabrl.solve(make())
+
+
+def test_a_step_replaced_on_the_class_by_any_callable_is_noticed():
+    with mock.patch.object(FrozenLakeEnv, "step"):
+        assert "replaced" in Problem("FrozenLake-v1").why_python
 
 
 def test_the_changed_rewards_are_what_is_learned():
