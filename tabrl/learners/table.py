@@ -33,7 +33,9 @@ def _picks(width: int) -> Integers:
     """For each set of tied actions, a run of slots that they share evenly: breaking a tie takes no branch."""
     slots = math.lcm(*range(1, width + 1))
     members = ([action for action in range(width) if ties >> action & 1] or [0] for ties in range(1 << width))
-    return np.array([actions * (slots // len(actions)) for actions in members], np.uint8).T.ravel()
+    picks = np.array([actions * (slots // len(actions)) for actions in members], np.uint8).T.ravel()
+    picks.flags.writeable = False  # so that it is shared, and never copied or rewound with a table
+    return picks
 
 
 class Table(Part):
