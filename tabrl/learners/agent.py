@@ -88,6 +88,11 @@ class Learner(Part):
         self.table.set(row, action, old + self.step_size(row, action) * (target - old))
 
 
+def shortfall(gamma: float) -> float:
+    """1 − γ, by which a reward is divided to get its worth for ever. The floor keeps that finite at γ = 1."""
+    return max(1 - gamma, 0.001)
+
+
 def option(default: Any, low: float, high: float) -> Any:
     """A numeric setting of an agent. A default of None means that the learner works the value out."""
     return dataclasses.field(default=default, metadata={"bounds": (low, high)})

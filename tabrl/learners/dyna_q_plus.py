@@ -4,14 +4,14 @@ import numpy as np
 
 from tabrl.core.arrays import extended
 from tabrl.core.streams import below
-from tabrl.learners.agent import Agent, Setup, option
+from tabrl.learners.agent import Agent, Setup, option, shortfall
 from tabrl.learners.experience import ModelLearner
 
 
 class Rule(ModelLearner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.kappa: float = max(1 - self.gamma, 0.001) / 50 if setup.agent.kappa is None else setup.agent.kappa
+        self.kappa: float = shortfall(self.gamma) / 50 if setup.agent.kappa is None else setup.agent.kappa
         self.memory: float = setup.agent.memory
         self.now = 0
         self.last_tried = np.zeros(self.table.q.size, np.int64)

@@ -3,7 +3,7 @@ import math
 import numpy as np
 
 from tabrl.core.arrays import extended
-from tabrl.learners.agent import Agent, Setup, option
+from tabrl.learners.agent import Agent, Setup, option, shortfall
 from tabrl.learners.experience import SIBLING, WEIGHT, ModelLearner
 from tabrl.learners.table import Table
 
@@ -46,7 +46,7 @@ class Rule(ModelLearner):
 
     def unexplored(self) -> float:
         """The worth of what has never been seen: as good as anything could be."""
-        return (self.highest or self.scale()) / max(1 - self.gamma, 0.001)
+        return (self.highest or self.scale()) / shortfall(self.gamma)
 
     def scale(self) -> float:
         return self.highest - self.lowest or 1.0

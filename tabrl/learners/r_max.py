@@ -1,6 +1,6 @@
 import math
 
-from tabrl.learners.agent import Agent, Setup, option
+from tabrl.learners.agent import Agent, Setup, option, shortfall
 from tabrl.learners.sweeping import SweepingLearner
 
 
@@ -9,7 +9,7 @@ class Rule(SweepingLearner):
         super().__init__(setup)
         share = max(setup.budget) // (20 * self.table.q.size)
         self.known: int = setup.agent.known or min(max(share, 2), 1000)
-        self.horizon = 1 / max(1 - self.gamma, 0.001)
+        self.horizon = 1 / shortfall(self.gamma)
         self.r_max: float = 1.0 if setup.agent.r_max is None else setup.agent.r_max
         self.initial_q = self.r_max * self.horizon
         self.table.q[:] = self.initial_q

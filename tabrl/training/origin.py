@@ -44,7 +44,7 @@ class Origin:
 
     def with_recipe(self, problem: Problem) -> "Origin":
         """Adds the means to rebuild the problem. That costs a rebuild, to be sure of it, so it waits until saving."""
-        origin, mdp = Origin.of(problem), getattr(problem.world, "mdp", None)
+        origin, mdp = Origin.of(problem), problem.mdp
         origin.name, origin.arguments, spec = self.name, self.arguments, problem.spec
         # An object stepped from Python may have been changed since it was made, and there is no telling how.
         if isinstance(spec, gymnasium.envs.registration.EnvSpec) and (isinstance(problem.given, str) or problem.world):

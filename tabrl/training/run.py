@@ -116,7 +116,7 @@ class Run:
 
     @functools.cached_property
     def _mdp(self) -> MDP | None:
-        return getattr(self._problem and self._problem.world, "mdp", None)
+        return self._problem.mdp if self._problem else None
 
     def _numbered(self, observation: Any) -> Any:
         return self._mdp.state_number(observation) if isinstance(observation, str) and self._mdp else observation

@@ -148,7 +148,7 @@ def grid_of(result: Run | Solution) -> MDP | None:
     """The model, if it is a map whose cells are the table's rows."""
     if isinstance(result, Solution):
         return result.model if result.model.grid else None
-    mdp = getattr(result.problem.world, "mdp", None) if result.has_problem else None
+    mdp = result.problem.mdp if result.has_problem else None
     return mdp if mdp and mdp.grid and not result.contents.states.grows else None
 
 

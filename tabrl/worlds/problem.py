@@ -84,6 +84,11 @@ class Problem:
         return _declared(self.env, "observation_space"), _declared(self.env, "action_space")
 
     @property
+    def mdp(self) -> MDP | None:
+        """The model that is played, if the problem is one. `model` also derives one from a world's rules."""
+        return getattr(self.world, "mdp", None)
+
+    @property
     def preset(self) -> Preset:
         return self.world.preset if self.world else Preset()
 
@@ -99,7 +104,7 @@ class Problem:
     @property
     def cap(self) -> int:
         """The step at which an episode is cut off."""
-        mdp = getattr(self.world, "mdp", None)
+        mdp = self.mdp
         if self.limit or mdp is None:
             return self.limit or DEFAULT_CAP
         # Where nothing ever ends, starting again is the only way back to states that were left behind.
