@@ -15,6 +15,7 @@ from tabrl.core.part import clone
 from tabrl.display.progress import reporting
 from tabrl.learners.schedules import Budget
 from tabrl.learners.table import filled
+from tabrl.problems.problem import Problem, as_problem
 from tabrl.states.base import StateMap
 from tabrl.states.cells import Axis, Cells, NotWholeError
 from tabrl.training.driver import Driver
@@ -23,7 +24,6 @@ from tabrl.training.plan import Plan, path_for
 from tabrl.training.python_driver import PythonDriver
 from tabrl.views.footage import Footage
 from tabrl.worlds.catalogue import WORLDS
-from tabrl.worlds.problem import Problem, as_problem
 
 __all__ = ["choose", "mapState", "runEpisode", "simulate"]
 

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from tabrl.learners.schedules import Exponential as Exponential
     from tabrl.learners.schedules import Linear as Linear
     from tabrl.learners.schedules import VisitCount as VisitCount
-    from tabrl.planning.solving import policy_value as policy_value
-    from tabrl.planning.solving import solve as solve
+    from tabrl.models.mdp import MDP as MDP
+    from tabrl.problems.making import make as make
+    from tabrl.solving.solve import policy_value as policy_value
+    from tabrl.solving.solve import solve as solve
     from tabrl.states.choice import Bins as Bins
     from tabrl.states.choice import Growing as Growing
     from tabrl.training.run import Run as Run
@@ -30,8 +32,6 @@ if TYPE_CHECKING:
     from tabrl.views import plot as plot
     from tabrl.views.reporting import report as report
     from tabrl.views.watching import watch as watch
-    from tabrl.worlds.making import make as make
-    from tabrl.worlds.mdp import MDP as MDP
     from tabrl.worlds.world import Preset as Preset
     from tabrl.worlds.world import World as World
 
@@ -44,15 +44,15 @@ _HOMES = {
     "experiments.tuning": ["tune"],
     "learners.exploration": ["Softmax", "UCB"],
     "learners.schedules": ["Exponential", "Linear", "VisitCount"],
-    "planning.solving": ["policy_value", "solve"],
+    "solving.solve": ["policy_value", "solve"],
     "states.choice": ["Bins", "Growing"],
     "training.run": ["Run", "load"],
     "training.stepper": ["Stepper"],
     "training.train": ["train"],
     "views.reporting": ["report"],
     "views.watching": ["watch"],
-    "worlds.making": ["make"],
-    "worlds.mdp": ["MDP"],
+    "problems.making": ["make"],
+    "models.mdp": ["MDP"],
     "worlds.world": ["Preset", "World"],
 }
 

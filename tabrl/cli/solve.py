@@ -25,7 +25,7 @@ def solve(
 
     Exits with 1 if the solver does not converge.
     """
-    from tabrl.planning import solving
+    from tabrl.solving import solve as solving
 
     options = o.checked(o.pairs(settings))
     solution = solving.solve(

@@ -71,8 +71,8 @@ def _fresh(
     episodes: int,
     seed: int,
 ) -> "Run":
+    from tabrl.problems.problem import as_problem
     from tabrl.training.train import train
-    from tabrl.worlds.problem import as_problem
 
     if problem is None:
         raise TabrlError("name a problem, as in `tabrl train smartcab`; `tabrl list` shows the built-in ones")
@@ -95,7 +95,7 @@ def write_results(summary: "Summary", out: Path) -> dict[str, Path]:
 
 def show(summary: "Summary", files: dict[str, Path], json: bool) -> None:
     from tabrl.display.facts import as_text
-    from tabrl.planning.policy_table import SHOWN
+    from tabrl.policies.table import SHOWN
 
     if json:
         o.print_json(summary.to_data(), files)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 PACKAGE = Path(__file__).parent.parent
-_COMPILED = "core", "states", "learners", "worlds", "planning", "training"  # the folders that hold compiled code
+# The folders that hold compiled code.
+_COMPILED = "core", "states", "models", "planning", "learners", "worlds", "problems", "policies", "training"
 _ATOMS = int | float | complex | str | bytes | range | np.generic | None
 
 

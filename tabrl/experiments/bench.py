@@ -12,12 +12,12 @@ from tabrl.experiments.running import run_all
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Budget
+from tabrl.problems.problem import Problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.plan import make_plan
 from tabrl.training.run import Run
 from tabrl.training.train import train
-from tabrl.worlds.problem import Problem
 
 NEAR = 0.0005  # of the optimum, and of its lead over the random policy
 

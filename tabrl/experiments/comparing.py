@@ -15,12 +15,12 @@ from tabrl.experiments.pools import pool
 from tabrl.experiments.running import run_all
 from tabrl.experiments.study import Study
 from tabrl.learners.agent import Agent
-from tabrl.planning.yardstick import Yardstick
+from tabrl.problems.problem import Problem, as_problem
+from tabrl.solving.yardstick import Yardstick
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.commands import agent_arguments, problem_arguments
 from tabrl.training.plan import as_agent, as_seed, make_plan
-from tabrl.worlds.problem import Problem, as_problem
 
 MAX_AGENTS = 10_000
 MAX_RUNS = 10_000_000  # over all agents

@@ -17,7 +17,8 @@ from tabrl.core.fingerprint import fingerprint, is_installed
 from tabrl.core.part import clone
 from tabrl.core.snapshots import rewinder
 from tabrl.core.streams import derive
-from tabrl.planning.yardstick import Yardstick
+from tabrl.problems.problem import Problem
+from tabrl.solving.yardstick import Yardstick
 from tabrl.states.base import StateMap
 from tabrl.training.driver import Driver
 from tabrl.training.driving import driving
@@ -26,7 +27,6 @@ from tabrl.training.loop import CompiledDriver
 from tabrl.training.plan import Plan, first_step
 from tabrl.training.policy import Policy
 from tabrl.training.recorder import BINS
-from tabrl.worlds.problem import Problem
 
 POINTS = 64  # on each run's curve, at most
 TEST_EPISODES = 100  # to score a policy that has no exact value; fewer if they take longer than its training did

@@ -17,11 +17,11 @@ from tabrl.experiments.bench import Bench
 from tabrl.experiments.job import run_seed
 from tabrl.experiments.pools import pool
 from tabrl.learners.agent import Agent
+from tabrl.problems.problem import as_problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.plan import as_agent, as_budget, as_seed
 from tabrl.training.run import Run
-from tabrl.worlds.problem import as_problem
 
 FINALISTS = 3
 FINAL_RUNS = 2  # times as many as in a trial, for the finalists and again for the winner

@@ -6,21 +6,12 @@ import math
 import numpy as np
 
 from tabrl.core.arrays import Floats, Integers, extended
-from tabrl.core.errors import TabrlError
 from tabrl.core.part import FIXED_WIDTH, Part
 from tabrl.core.streams import below
 from tabrl.states.actions import MAX_ACTIONS
+from tabrl.states.base import check_size
 
-MAX_PAIRS = 200_000_000  # about 4 GB
 SEVERAL = MAX_ACTIONS  # no action has this number
-
-
-def check_size(rows: int, actions: int) -> None:
-    if rows * actions > MAX_PAIRS:
-        raise TabrlError(
-            f"a table of {rows:,} states by {actions:,} actions is too large for memory (the limit is {MAX_PAIRS:,} "
-            "values); use fewer states, or states=tabrl.Growing() to store only those that are met"
-        )
 
 
 def filled(rows: int, actions: int, value: float) -> Floats:

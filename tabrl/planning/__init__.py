@@ -1,1 +1,1 @@
-"""Exact answers for problems that have a model."""
+"""Objectives and solvers, on a model alone."""

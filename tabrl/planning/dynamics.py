@@ -7,7 +7,7 @@ import numpy as np
 
 from tabrl.core.arrays import Floats, Integers
 from tabrl.core.compiling import kernel
-from tabrl.worlds.mdp import MDP
+from tabrl.models.mdp import MDP
 
 BATCH = 30_000_000  # outcomes visited in one compiled call, so that Ctrl-C is seen between calls
 

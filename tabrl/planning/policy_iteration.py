@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from tabrl.core.arrays import Floats, Integers
+from tabrl.models.mdp import MDP
 from tabrl.planning.dynamics import Dynamics, condense, shares_of
 from tabrl.planning.value_iteration import Iterated, value_iteration
-from tabrl.worlds.mdp import MDP
 
 DIRECT_STATES = 3000  # beyond this, the factors of a sparse matrix can fill memory
 EVALUATION_SWEEPS = 100_000

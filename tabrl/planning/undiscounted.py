@@ -6,8 +6,8 @@ import numpy as np
 
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.errors import TabrlError
+from tabrl.models.mdp import MDP
 from tabrl.planning.dynamics import Dynamics
-from tabrl.worlds.mdp import MDP
 
 
 class UnboundedError(TabrlError):

@@ -8,6 +8,15 @@ from tabrl.core.part import Part
 
 INVALID = -1
 UNSEEN = -2
+MAX_PAIRS = 200_000_000  # about 4 GB
+
+
+def check_size(rows: int, actions: int) -> None:
+    if rows * actions > MAX_PAIRS:
+        raise TabrlError(
+            f"a table of {rows:,} states by {actions:,} actions is too large for memory (the limit is {MAX_PAIRS:,} "
+            "values); use fewer states, or states=tabrl.Growing() to store only those that are met"
+        )
 
 
 class StateMap(Part):

@@ -8,9 +8,9 @@ import numpy as np
 from tabrl.learners.agent import Agent
 from tabrl.learners.exploration import UCB, Softmax
 from tabrl.learners.schedules import Budget, Exponential, Linear
+from tabrl.problems.problem import Problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import Bins, Growing, States
-from tabrl.worlds.problem import Problem
 
 
 def problem_arguments(problem: Problem, states: States, actions: Actions) -> list[str] | None:

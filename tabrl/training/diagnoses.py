@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabrl.planning.yardstick import ExactValues, Yardstick
+from tabrl.solving.yardstick import ExactValues, Yardstick
 from tabrl.training.policy import Policy
 from tabrl.training.recorder import Recorder
 

@@ -3,52 +3,13 @@
 import time
 from collections.abc import Callable
 
-from tabrl.core.compiling import compiled
-from tabrl.core.errors import TabrlError
-from tabrl.core.part import Part, walk
 from tabrl.core.snapshots import Snapshot
 from tabrl.learners.schedules import NEVER, Budget
-from tabrl.learners.table import Table
 from tabrl.states.base import StateMap
-from tabrl.training.step import Step
+from tabrl.training.step import Step, Stores
 
 STRETCH_SECONDS = 0.03  # between two looks at the keyboard and the progress bar
 LONGEST_STRETCH = 4_000_000
-
-# What compiled code answers where it has no action to give.
-OVER, BAD_STATE, BAD_MASK, BAD_REWARD = -1, -2, -3, -4
-
-
-class Stores:
-    """Keeps a step's growing stores ahead of it. Compiled code never allocates."""
-
-    def __init__(self, states: StateMap, step: Step) -> None:
-        self.states, self.step = states, step
-        parts = [part for _, part in walk(step)]
-        self.growing = [part for part in (states, *parts) if type(part).reserve is not Part.reserve]
-        self.tables = [part for part in parts if isinstance(part, Table)]
-
-    def refresh(self) -> None:
-        """Take in any edit that the user has made to Q."""
-        for table in self.tables:
-            compiled(table.refresh_all)()
-
-    def reserve(self, steps: int) -> int:
-        for part in self.growing:
-            steps = part.reserve(steps)
-        if self.states.grows and self.states.capacity() > len(self.step.learner.table.q):
-            self.step.learner.resize(self.states.capacity())
-            self.refresh()
-        return steps
-
-    def error(self, code: int, reward: object = None) -> TabrlError:
-        if code == BAD_STATE:
-            return self.states.complaint()
-        if code == BAD_MASK:
-            return TabrlError("the action mask allows no action, in a state that does not end the episode")
-        return TabrlError(
-            f"a reward is {'NaN or infinite' if reward is None else repr(reward)}; rewards must be finite numbers"
-        )
 
 
 class Driver:

@@ -2,14 +2,14 @@ import contextlib
 from collections.abc import Iterator
 
 from tabrl.core.streams import derive
+from tabrl.problems.adapters import seeded_globals
+from tabrl.problems.problem import Problem
 from tabrl.states.base import StateMap
 from tabrl.training.driver import Driver
 from tabrl.training.loop import CompiledDriver
 from tabrl.training.plan import Plan
 from tabrl.training.python_driver import PythonDriver
 from tabrl.training.step import Step
-from tabrl.worlds.adapters import seeded_globals
-from tabrl.worlds.problem import Problem
 
 
 @contextlib.contextmanager

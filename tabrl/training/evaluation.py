@@ -10,11 +10,11 @@ import numpy as np
 from tabrl.core.statistics import student
 from tabrl.core.streams import derive
 from tabrl.learners.schedules import Budget
+from tabrl.problems.problem import Problem
 from tabrl.training.driving import driving
 from tabrl.training.plan import make_plan, path_for
 from tabrl.training.policy import Policy
 from tabrl.training.records import Episodes
-from tabrl.worlds.problem import Problem
 
 MAX_EPISODES = 10_000_000
 

@@ -10,8 +10,7 @@ from tabrl.core.compiling import compiled
 from tabrl.core.errors import TabrlError
 from tabrl.core.part import Part
 from tabrl.states.base import StateMap
-from tabrl.training.driver import BAD_MASK, BAD_REWARD, BAD_STATE, OVER, Stores
-from tabrl.training.step import Step
+from tabrl.training.step import BAD_MASK, BAD_REWARD, BAD_STATE, OVER, Step, Stores
 
 
 class _Inlet(Part):

@@ -10,8 +10,8 @@ from tabrl.core.snapshots import MisfitError, Snapshot, restore, snapshot
 from tabrl.core.streams import derive
 from tabrl.states.actions import ActionMap
 from tabrl.states.base import StateMap
-from tabrl.training.driver import BAD_MASK, BAD_REWARD, BAD_STATE, Driver
-from tabrl.training.step import Step
+from tabrl.training.driver import Driver
+from tabrl.training.step import BAD_MASK, BAD_REWARD, BAD_STATE, Step
 from tabrl.worlds.world import World
 
 

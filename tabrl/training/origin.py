@@ -8,12 +8,12 @@ import gymnasium
 import numpy as np
 
 from tabrl.core.errors import TabrlError
+from tabrl.models.mdp import MDP
+from tabrl.problems.problem import Problem, as_problem
+from tabrl.problems.recognising import gymnasium_class
 from tabrl.states.actions import ActionMap, Actions, choose_actions
 from tabrl.states.choice import States
 from tabrl.training.commands import problem_arguments
-from tabrl.worlds.mdp import MDP
-from tabrl.worlds.problem import Problem, as_problem
-from tabrl.worlds.recognising import gymnasium_class
 
 
 @dataclass

@@ -7,17 +7,16 @@ from typing import Any
 from tabrl.core.arrays import Floats
 from tabrl.core.errors import TabrlError, whole
 from tabrl.core.part import clone
-from tabrl.learners.agent import Agent, Setup, make_agent
+from tabrl.learners.agent import Agent, make_agent
 from tabrl.learners.schedules import Budget
-from tabrl.learners.table import Table, check_size, filled
+from tabrl.problems.problem import Problem
 from tabrl.states.actions import ActionMap, Actions
-from tabrl.states.base import StateMap
+from tabrl.states.base import StateMap, check_size
 from tabrl.states.choice import States
 from tabrl.states.direct import Direct
 from tabrl.states.named import Named
-from tabrl.training.recorder import KEPT_EPISODES, Recorder
-from tabrl.training.step import Step
-from tabrl.worlds.problem import Problem
+from tabrl.training.recorder import KEPT_EPISODES
+from tabrl.training.step import Step, new_step
 from tabrl.worlds.table_world import TableWorld
 
 PYTHON_STEPS = 200_000
@@ -41,12 +40,20 @@ class Plan:
         keep: int = KEPT_EPISODES,
         cutoff: float = math.inf,
     ) -> Step:
-        states.reserve(1)
-        initial_q = self.agent.initial_q or 0.0
-        table = Table(filled(states.capacity(), len(self.actions.choices), initial_q) if q is None else q, self.masked)
-        table.resize(states.capacity(), initial_q)
-        rule = self.agent.learner(Setup(self.agent, table, self.budget, seed))
-        return Step(rule, Recorder(len(self.metrics), keep), self.cap, cutoff)
+        actions, metrics = len(self.actions.choices), len(self.metrics)
+        return new_step(
+            self.agent,
+            states,
+            actions,
+            self.budget,
+            seed,
+            self.cap,
+            masked=self.masked,
+            metrics=metrics,
+            keep=keep,
+            q=q,
+            cutoff=cutoff,
+        )
 
 
 def make_plan(

@@ -11,13 +11,13 @@ from tabrl.core.part import clone
 from tabrl.core.streams import Stream, derive
 from tabrl.learners import QLearning, RandomAgent
 from tabrl.learners.table import Table
-from tabrl.planning.yardstick import Yardstick
+from tabrl.models.mdp import MDP
+from tabrl.solving.yardstick import Yardstick
 from tabrl.states.base import UNSEEN, StateMap
 from tabrl.states.direct import Direct
 from tabrl.training.feed import checked_mask
 from tabrl.training.plan import Plan
 from tabrl.training.step import Step
-from tabrl.worlds.mdp import MDP
 
 
 class Policy:

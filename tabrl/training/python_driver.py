@@ -9,13 +9,13 @@ import numpy as np
 
 from tabrl.core.snapshots import Snapshot
 from tabrl.core.streams import derive
+from tabrl.problems.adapters import five, reset
+from tabrl.problems.problem import Problem
 from tabrl.states.base import StateMap
-from tabrl.training.driver import OVER, Driver
+from tabrl.training.driver import Driver
 from tabrl.training.feed import Feed
 from tabrl.training.plan import Plan
-from tabrl.training.step import Step
-from tabrl.worlds.adapters import five, reset
-from tabrl.worlds.problem import Problem
+from tabrl.training.step import OVER, Step
 
 
 class PythonDriver(Driver):

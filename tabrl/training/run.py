@@ -16,8 +16,10 @@ from tabrl.display.facts import as_html, as_text
 from tabrl.display.progress import Progress, reporting
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Budget
-from tabrl.planning.policy_table import PolicyRow, PolicyTable
-from tabrl.planning.yardstick import ExactValues, Yardstick
+from tabrl.models.mdp import MDP
+from tabrl.policies.table import PolicyRow, PolicyTable
+from tabrl.problems.problem import Problem
+from tabrl.solving.yardstick import ExactValues, Yardstick
 from tabrl.training import diagnoses, saving
 from tabrl.training.commands import train_command, with_fixed_horizons
 from tabrl.training.driving import driving
@@ -26,8 +28,6 @@ from tabrl.training.plan import as_budget, as_seed
 from tabrl.training.policy import Policy
 from tabrl.training.records import Curve, Episodes
 from tabrl.training.saving import Contents
-from tabrl.worlds.mdp import MDP
-from tabrl.worlds.problem import Problem
 
 
 class TrainingWarning(UserWarning):

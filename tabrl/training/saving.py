@@ -14,6 +14,7 @@ from tabrl.core.files import FilePath, replacing
 from tabrl.core.snapshots import MisfitError, Snapshot, restore, snapshot
 from tabrl.learners.agent import make_agent
 from tabrl.learners.schedules import Budget
+from tabrl.problems.problem import Problem
 from tabrl.states.actions import action_map
 from tabrl.states.base import StateMap
 from tabrl.states.choice import MAPS
@@ -21,7 +22,6 @@ from tabrl.states.named import Named
 from tabrl.training.origin import Origin
 from tabrl.training.plan import Plan, as_seed, path_for
 from tabrl.training.step import Step
-from tabrl.worlds.problem import Problem
 
 FORMAT, VERSION = "tabrl run", 1
 FILE_NAME = "run.npz"  # within an output folder

@@ -3,10 +3,19 @@
 import math
 from typing import Any
 
-from tabrl.core.part import Part
+from tabrl.core.arrays import Floats
+from tabrl.core.compiling import compiled
+from tabrl.core.errors import TabrlError
+from tabrl.core.part import Part, walk
 from tabrl.core.primitives import rarely, vector
-from tabrl.learners.agent import Learner
-from tabrl.training.recorder import Recorder
+from tabrl.learners.agent import Agent, Learner, Setup
+from tabrl.learners.schedules import Budget
+from tabrl.learners.table import Table, filled
+from tabrl.states.base import StateMap
+from tabrl.training.recorder import KEPT_EPISODES, Recorder
+
+# What compiled code answers where it has no action to give.
+OVER, BAD_STATE, BAD_MASK, BAD_REWARD = -1, -2, -3, -4
 
 
 class Step(Part):
@@ -71,3 +80,57 @@ class Step(Part):
                 table.blocked[row, action] = not source.allows(action)
             table.refresh(row)
         return any_allowed or table.blocked.shape[1] == 0
+
+
+def new_step(
+    agent: Agent,
+    states: StateMap,
+    actions: int,
+    budget: Budget,
+    seed: int,
+    limit: int,
+    *,
+    masked: bool = False,
+    metrics: int = 0,
+    keep: int = KEPT_EPISODES,
+    q: Floats | None = None,
+    cutoff: float = math.inf,
+) -> Step:
+    """A step that has learned nothing yet, or that goes on in the caller's own `q`."""
+    states.reserve(1)
+    initial_q = agent.initial_q or 0.0
+    table = Table(filled(states.capacity(), actions, initial_q) if q is None else q, masked)
+    table.resize(states.capacity(), initial_q)
+    return Step(agent.learner(Setup(agent, table, budget, seed)), Recorder(metrics, keep), limit, cutoff)
+
+
+class Stores:
+    """Keeps a step's growing stores ahead of it. Compiled code never allocates."""
+
+    def __init__(self, states: StateMap, step: Step) -> None:
+        self.states, self.step = states, step
+        parts = [part for _, part in walk(step)]
+        self.growing = [part for part in (states, *parts) if type(part).reserve is not Part.reserve]
+        self.tables = [part for part in parts if isinstance(part, Table)]
+
+    def refresh(self) -> None:
+        """Take in any edit that the user has made to Q."""
+        for table in self.tables:
+            compiled(table.refresh_all)()
+
+    def reserve(self, steps: int) -> int:
+        for part in self.growing:
+            steps = part.reserve(steps)
+        if self.states.grows and self.states.capacity() > len(self.step.learner.table.q):
+            self.step.learner.resize(self.states.capacity())
+            self.refresh()
+        return steps
+
+    def error(self, code: int, reward: object = None) -> TabrlError:
+        if code == BAD_STATE:
+            return self.states.complaint()
+        if code == BAD_MASK:
+            return TabrlError("the action mask allows no action, in a state that does not end the episode")
+        return TabrlError(
+            f"a reward is {'NaN or infinite' if reward is None else repr(reward)}; rewards must be finite numbers"
+        )

@@ -10,12 +10,12 @@ from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import NEVER, Budget
 from tabrl.states.actions import choose_actions
 from tabrl.states.choice import States, choose_map
-from tabrl.training.driver import OVER, Stores
 from tabrl.training.feed import Feed
 from tabrl.training.origin import Origin
 from tabrl.training.plan import PYTHON_STEPS, Plan, as_agent, as_budget, as_seed
 from tabrl.training.run import Run
 from tabrl.training.saving import Contents
+from tabrl.training.step import OVER, Stores
 from tabrl.worlds.world import as_space
 
 

@@ -2,13 +2,13 @@ from typing import Any
 
 from tabrl.display.progress import Progress
 from tabrl.learners.agent import Agent
+from tabrl.problems.problem import as_problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.origin import Origin
 from tabrl.training.plan import as_seed, first_step, make_plan
 from tabrl.training.run import Run
 from tabrl.training.saving import Contents
-from tabrl.worlds.problem import as_problem
 
 
 def train(

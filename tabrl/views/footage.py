@@ -8,9 +8,9 @@ import numpy as np
 from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError
 from tabrl.core.part import clone
+from tabrl.problems.problem import Problem
 from tabrl.views.watching import check_draws, picture
 from tabrl.worlds.env import WorldEnv, picture_of
-from tabrl.worlds.problem import Problem
 from tabrl.worlds.world import World
 
 MOST_DRAWN = 1000  # frames of a compiled world that are drawn at once; 20,000 of them would fill 9 GB

@@ -11,9 +11,9 @@ from tabrl.core.arrays import Floats, Integers
 from tabrl.core.errors import TabrlError, unknown
 from tabrl.core.statistics import estimate, estimates
 from tabrl.experiments.study import Study
-from tabrl.planning.solution import Solution
+from tabrl.models.mdp import MDP
+from tabrl.solving.solution import Solution
 from tabrl.training.run import Run
-from tabrl.worlds.mdp import MDP
 
 MOST_CURVES = 8
 MOST_ARROWS = 2500

@@ -14,12 +14,12 @@ from tabrl.display.progress import Progress, reporting
 from tabrl.display.video import recording
 from tabrl.display.window import Window, load_pygame
 from tabrl.learners.schedules import Budget
+from tabrl.problems.adapters import seeded_globals
+from tabrl.problems.problem import Problem
+from tabrl.problems.recognising import gymnasium_class
 from tabrl.training.plan import as_seed
 from tabrl.training.python_driver import PythonDriver
 from tabrl.training.run import Run
-from tabrl.worlds.adapters import seeded_globals
-from tabrl.worlds.problem import Problem
-from tabrl.worlds.recognising import gymnasium_class
 
 
 class _QuitError(Exception):

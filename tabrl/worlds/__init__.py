@@ -1,1 +1,1 @@
-"""Problems: the built-in worlds, finite models, twins of Gymnasium tasks, and adapters for everything else."""
+"""Worlds: the form that compiles, the built-in games, twins of Gymnasium tasks, and their pictures."""

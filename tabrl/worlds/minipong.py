@@ -6,7 +6,7 @@ from typing import Any
 
 from tabrl.core.errors import whole
 from tabrl.learners import QLambda, QLearning
-from tabrl.worlds.mdp import MDP
+from tabrl.models.mdp import MDP
 from tabrl.worlds.sensing import SensingWorld, clamp, slide
 from tabrl.worlds.world import Preset
 

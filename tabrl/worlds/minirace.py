@@ -9,7 +9,7 @@ import numpy as np
 from tabrl.core.errors import whole
 from tabrl.learners import QLearning
 from tabrl.learners.schedules import VisitCount
-from tabrl.worlds.mdp import MDP
+from tabrl.models.mdp import MDP
 from tabrl.worlds.sensing import SensingWorld, clamp, slide
 from tabrl.worlds.world import Preset
 

@@ -7,8 +7,8 @@ import numpy as np
 from tabrl.core.arrays import indexes
 from tabrl.core.part import Index
 from tabrl.core.primitives import prefetch, rarely
+from tabrl.models.mdp import MDP
 from tabrl.worlds.lottery import Lottery
-from tabrl.worlds.mdp import MDP
 from tabrl.worlds.world import World
 
 CACHED_OUTCOMES = 50_000  # about as many as stay in a core's own cache

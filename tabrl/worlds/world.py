@@ -17,7 +17,7 @@ from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 
 if TYPE_CHECKING:
-    from tabrl.worlds.mdp import MDP
+    from tabrl.models.mdp import MDP
 
 
 @dataclass(frozen=True)

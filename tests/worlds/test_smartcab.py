@@ -5,8 +5,8 @@ import pytest
 from support import assert_mean, random_episodes
 
 import tabrl
+from tabrl.problems.problem import Problem
 from tabrl.training.evaluation import reference_score
-from tabrl.worlds.problem import Problem
 from tabrl.worlds.smartcab.city import OFFENCES, City
 from tabrl.worlds.smartcab.traffic import FORWARD, LEFT, RIGHT, WAIT, offence
 

@@ -7,7 +7,7 @@ from support import assert_mean, play, random_episodes
 
 import tabrl
 from tabrl.core.part import clone
-from tabrl.worlds.problem import Problem
+from tabrl.problems.problem import Problem
 from tabrl.worlds.twins import blackjack
 
 

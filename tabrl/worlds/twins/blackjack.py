@@ -8,7 +8,7 @@ from typing import Any
 
 from tabrl.learners import QLearning
 from tabrl.learners.schedules import VisitCount
-from tabrl.worlds.mdp import MDP
+from tabrl.models.mdp import MDP
 from tabrl.worlds.twins import Twin
 from tabrl.worlds.world import Preset
 

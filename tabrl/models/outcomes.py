@@ -6,7 +6,7 @@ import numpy as np
 
 from tabrl.core.arrays import AnyArray, Flags, Floats, Integers, indexes
 from tabrl.core.errors import TabrlError, whole
-from tabrl.learners.table import check_size
+from tabrl.states.base import check_size
 
 TOLERANCE = 1e-6  # on a sum of probabilities
 MAX_REWARD = 1e100  # so that no sum of rewards overflows

@@ -16,9 +16,9 @@ from gymnasium.envs.registration import find_highest_version, load_env_creator, 
 from tabrl.core.errors import TabrlError, flag, unknown, whole
 from tabrl.core.files import read_text
 from tabrl.core.streams import derive
+from tabrl.models.mdp import MDP
 from tabrl.worlds.catalogue import WORLDS
 from tabrl.worlds.env import WorldEnv, construct, unknown_option
-from tabrl.worlds.mdp import MDP
 from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World
 

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
+from tabrl.models.arrays import read_table
+from tabrl.models.mdp import MDP
 from tabrl.worlds.catalogue import TABLES, TWINS
 from tabrl.worlds.env import WorldEnv, world_class
-from tabrl.worlds.mdp import MDP
-from tabrl.worlds.readers.arrays import read_table
 from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World, prepared
 

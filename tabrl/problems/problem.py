@@ -13,14 +13,14 @@ from gymnasium import spaces
 from tabrl.core.errors import TabrlError, flag, whole
 from tabrl.core.part import clone
 from tabrl.core.streams import Stream, derive
+from tabrl.models.mdp import MDP
+from tabrl.problems import adapters
+from tabrl.problems.making import gymnasium_id, is_file, make
+from tabrl.problems.recognising import NeedsPythonError, gymnasium_class, inner_limit, recognise, unwrap
 from tabrl.states.actions import ActionMap, Actions, choose_actions
 from tabrl.states.base import StateMap
 from tabrl.states.choice import States, choose_map
-from tabrl.worlds import adapters
 from tabrl.worlds.env import WorldEnv, picture_of
-from tabrl.worlds.making import gymnasium_id, is_file, make
-from tabrl.worlds.mdp import MDP
-from tabrl.worlds.recognising import NeedsPythonError, gymnasium_class, inner_limit, recognise, unwrap
 from tabrl.worlds.world import Preset, World, as_space
 
 DEFAULT_CAP = 10_000  # on the steps of an episode, for a problem with no limit of its own

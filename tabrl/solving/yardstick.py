@@ -5,12 +5,12 @@ import math
 from dataclasses import dataclass
 
 from tabrl.core.arrays import Floats, Integers
+from tabrl.models.mdp import MDP
 from tabrl.planning.dynamics import Dynamics, condense, shares_of
 from tabrl.planning.induction import values_within
-from tabrl.planning.solving import default_tolerance, uniform_shares
 from tabrl.planning.value_iteration import value_iteration
-from tabrl.worlds.mdp import MDP
-from tabrl.worlds.problem import Problem
+from tabrl.problems.problem import Problem
+from tabrl.solving.solve import default_tolerance, uniform_shares
 
 
 @dataclass(frozen=True)

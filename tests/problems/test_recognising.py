@@ -8,7 +8,7 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 from support import assert_mean, play
 
 import tabrl
-from tabrl.worlds.problem import Problem
+from tabrl.problems.problem import Problem
 
 
 class Generous(FrozenLakeEnv):

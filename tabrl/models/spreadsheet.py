@@ -10,10 +10,10 @@ import numpy as np
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.errors import TabrlError, unknown
 from tabrl.core.files import FilePath, read_text
-from tabrl.learners.table import check_size
-from tabrl.worlds.readers import columns, numerals
-from tabrl.worlds.readers.columns import Sheet
-from tabrl.worlds.readers.outcomes import TOLERANCE, Outcomes
+from tabrl.models import columns, numerals
+from tabrl.models.columns import Sheet
+from tabrl.models.outcomes import TOLERANCE, Outcomes
+from tabrl.states.base import check_size
 
 SPELLINGS = {
     "state": ["state"],

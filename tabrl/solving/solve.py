@@ -9,14 +9,14 @@ import numpy as np
 
 from tabrl.core.arrays import Floats
 from tabrl.core.errors import TabrlError, number, unknown, whole
+from tabrl.models.mdp import MDP
 from tabrl.planning.dynamics import Dynamics, condense, shares_of
 from tabrl.planning.induction import SAME, values_within
 from tabrl.planning.policy_iteration import DIRECT_STATES, chain_values, policy_iteration
-from tabrl.planning.solution import Solution
 from tabrl.planning.undiscounted import Graph
 from tabrl.planning.value_iteration import ROUNDING, Iterated, value_iteration
-from tabrl.worlds.mdp import MDP
-from tabrl.worlds.problem import as_problem
+from tabrl.problems.problem import as_problem
+from tabrl.solving.solution import Solution
 
 METHODS = "value-iteration", "policy-iteration"
 MOST_DERIVED = 5_000_000  # outcomes of a model that must first be derived from a world's rules

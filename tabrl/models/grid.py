@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabrl.core.errors import TabrlError, number
-from tabrl.worlds.readers.outcomes import Outcomes
+from tabrl.models.outcomes import Outcomes
 
 ACTIONS = "left", "down", "right", "up"  # as in FrozenLake
 CELLS = "SGH#.F"

@@ -5,10 +5,10 @@ import numpy as np
 
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.errors import TabrlError, whole
+from tabrl.models.mdp import MDP
 from tabrl.planning.dynamics import condense
 from tabrl.planning.induction import values_within
-from tabrl.planning.policy_table import PolicyRow, PolicyTable
-from tabrl.worlds.mdp import MDP
+from tabrl.policies.table import PolicyRow, PolicyTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)

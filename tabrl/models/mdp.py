@@ -11,8 +11,8 @@ import numpy as np
 from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
 from tabrl.core.errors import TabrlError, unknown, whole
 from tabrl.core.files import FilePath
-from tabrl.worlds.readers import arrays, grid, spreadsheet
-from tabrl.worlds.readers.outcomes import Outcomes, check
+from tabrl.models import arrays, grid, spreadsheet
+from tabrl.models.outcomes import Outcomes, check
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +33,13 @@ class MDP:
     state_names: Sequence[str] = ()
     action_names: Sequence[str] = ()
     grid: Sequence[str] = ()  # the map, where states are its cells in reading order
-    observations: AnyArray | None = None  # what an agent sees in each state, where that is not the state itself
+    # What the user calls each state, if not its number: any hashable values, or a 2-D array with a row for each.
+    # Several states may show the same one, where the observation hides something.
+    observations: Any = None
+    choices: Sequence[Hashable] = ()  # what the user calls each action, if not its number
+    dimensions: Sequence[str] = ()  # the name of each part of an observation
+    costs: bool = False  # the problem was stated in costs: `reward` holds their negatives, and results are costs again
+    notes: Sequence[str] = ()  # how the model was read or derived, for the summary
 
     def __post_init__(self) -> None:
         check(self.actions, self.first, self.after, self.reward, self.probability, self.terminated, self.start)

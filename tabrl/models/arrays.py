@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.errors import TabrlError
-from tabrl.worlds.readers.outcomes import Outcomes
+from tabrl.models.outcomes import Outcomes
 
 
 def read_matrices(transitions: Any, rewards: Any, start: Any) -> Outcomes:

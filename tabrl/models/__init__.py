@@ -1,0 +1,1 @@
+"""Finite models, and the forms in which people have them: arrays, rules, grids, tables and logs."""

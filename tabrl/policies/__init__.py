@@ -1,0 +1,1 @@
+"""Policies, and all that takes any of them: playing, scoring and listing."""

@@ -1,0 +1,1 @@
+"""Whatever a user brings, as one Problem."""

@@ -1,0 +1,1 @@
+"""Exact answers for any problem that has a model."""
