@@ -1,11 +1,12 @@
 """A digest of everything that compiled code depends on, so that the cache can never serve stale code."""
 
+import copyreg
 import functools
 import hashlib
 import inspect
 import sys
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,20 @@ def fingerprint(thing: Any) -> str:
 def referenced(function: FunctionType) -> dict[str, Any]:
     """The globals that a function may read."""
     return {name: function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__}
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    """The variables that a function takes from those around it, if they have values yet."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return {name: cell.cell_contents for name, cell in cells if cell != CellType()}
+
+
+def fields_of(thing: Any) -> dict[str, Any]:
+    """An object's own attributes, whether in its dictionary or in slots."""
+    slots = [name for name in copyreg._slotnames(type(thing)) if hasattr(thing, name)]  # type: ignore[attr-defined]
+    fields = {name: getattr(thing, name) for name in slots} | dict(getattr(thing, "__dict__", {}))
+    fields.pop("_block", None)
+    return fields
 
 
 def is_library(thing: Any) -> bool:

@@ -5,9 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, errors, types
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
-from tabrl.core.primitives import folded_product, prefetch, rarely, vector
+from tabrl.core import primitives
 
 
 def _ravel(array: Any) -> Any:
@@ -16,7 +16,7 @@ def _ravel(array: Any) -> Any:
 
 @intrinsic
 def _vector(typing_context: Any, given: Any) -> Any:
-    if isinstance(given, types.Array) and given.ndim == 1:
+    if isinstance(given, types.List) or (isinstance(given, types.Array) and given.ndim == 1):
         return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
     if isinstance(given, types.Array):
         flat = types.Array(given.dtype, 1, "C")
@@ -34,6 +34,60 @@ def _vector(typing_context: Any, given: Any) -> Any:
         return context.make_tuple(builder, result, cast or [context.get_constant(dtype, 0)])
 
     return result(given), generate
+
+
+@intrinsic
+def _transition(typing_context: Any, given: Any) -> Any:
+    if not isinstance(given, types.BaseTuple) or not 3 <= len(given) <= 5:
+        raise errors.TypingError(primitives.STEP_RETURNS)
+    result = types.Tuple([given[0], given[1], types.boolean, types.boolean])
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, args[0], len(given))
+        flags = [
+            context.is_true(builder, given[at], values[at])
+            if at < len(given) and given[at] != types.none
+            else cgutils.false_bit
+            for at in (2, 3)
+        ]
+        return impl_ret_borrowed(context, builder, result, context.make_tuple(builder, result, values[:2] + flags))
+
+    return result(given), generate
+
+
+@intrinsic
+def _first_observation(typing_context: Any, given: Any) -> Any:
+    has_info = isinstance(given, types.BaseTuple) and len(given) == 2 and given[1] == types.none
+    result = given[0] if has_info else given
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return impl_ret_borrowed(context, builder, result, builder.extract_value(args[0], 0) if has_info else args[0])
+
+    return result(given), generate
+
+
+@overload(primitives.option_count)
+def _option_count(options):  # type: ignore[no-untyped-def]
+    return (lambda options: options) if isinstance(options, types.Integer) else lambda options: len(options)
+
+
+@overload(primitives.option)
+def _option(options, index):  # type: ignore[no-untyped-def]
+    if isinstance(options, types.Integer):
+        return lambda options, index: index
+    if isinstance(options, types.Tuple):  # numbers of several types
+        return lambda options, index: _vector(options)[index]
+    if isinstance(options, types.RangeType):
+        return lambda options, index: options.start + index * options.step
+    return (lambda options, index: options[index]) if getattr(options, "ndim", 1) == 1 else None
+
+
+@overload(primitives.swap)
+def _swap(items, i, j):  # type: ignore[no-untyped-def]
+    def swap(items, i, j):  # type: ignore[no-untyped-def]
+        items[i], items[j] = items[j], items[i]
+
+    return swap if getattr(items, "ndim", 1) == 1 else None
 
 
 @intrinsic
@@ -73,4 +127,12 @@ def _folded_product(typing_context: Any, a: Any, b: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), generate
 
 
-INTRINSICS: dict[Any, Any] = {vector: _vector, rarely: _rarely, prefetch: _prefetch, folded_product: _folded_product}
+INTRINSICS: dict[Any, Any] = {
+    primitives.vector: _vector,
+    primitives.transition: _transition,
+    primitives.first_observation: _first_observation,
+    primitives.rarely: _rarely,
+    primitives.prefetch: _prefetch,
+    primitives.folded_product: _folded_product,
+    **{overloaded: overloaded for overloaded in (primitives.option_count, primitives.option, primitives.swap)},
+}

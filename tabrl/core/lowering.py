@@ -38,6 +38,7 @@ class _PartModel(models.PrimitiveModel):
 
 def jitted(function: FunctionType, checked: bool = False) -> Any:
     """A compilable copy of `function`, in which the plain functions that it calls are compilable too."""
+    function = getattr(function, "compiles_as", function)
     checked = checked or not is_ours(function)
     key = function, checked, fingerprint(function)
     if key not in _dispatchers:

@@ -13,50 +13,69 @@ from gymnasium import spaces
 
 from tabrl.core.compiling import compiled
 from tabrl.core.errors import TabrlError, unknown
+from tabrl.core.fingerprint import is_ours
+from tabrl.core.primitives import first_observation, transition
 from tabrl.learners.agent import Agent
 from tabrl.worlds.catalogue import WORLDS
 from tabrl.worlds.table_world import TableWorld
-from tabrl.worlds.world import World, prepared
+from tabrl.worlds.world import World, started
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
-    """`info` holds the `action_mask` and the episode's `metrics` so far, where the world has them."""
+    """It plays its own copy of a world. `info` holds any `action_mask` and the episode's `metrics` so far.
+
+    `observation` is the last one as the world itself gave it, before it was fitted to the space.
+    """
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 8}
 
     def __init__(self, world: World, render_mode: str | None = None) -> None:
-        self.world = prepared(world)
-        self.observation_space, self.action_space = world.observation_space, world.action_space
+        self.given, self.world = world, started(world, 0)
+        self.observation_space, self.action_space = self.world.observation_space, self.world.action_space
         self.render_mode = render_mode
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render mode", render_mode, self.metadata["render_modes"])
+        self.observation: Any = None
         self._window: Any = None
+        space = self.action_space
+        self._actions = range(space.start, space.start + space.n) if isinstance(space, spaces.Discrete) else None
+        self._masked = self.world.masked()
+        self._compiles = is_ours(type(world))
+        self._as_given = isinstance(self.observation_space, spaces.Discrete | spaces.Tuple | spaces.Dict | None)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=None if seed is None else int(seed))
-        self.world.rng.state = int(self.np_random.bit_generator.random_raw())
-        return self._seen(compiled(self.world.reset)())
+        if seed is not None and not is_ours(type(self.world)):
+            self.world = started(self.given, seed)  # so that the seed reaches what only a first reset draws
+        world = self.world
+        world.rng.state = int(self.np_random.bit_generator.random_raw())
+        return self._seen(first_observation(compiled(world.reset)() if self._compiles else world.reset()))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        world, space = self.world, self.action_space
-        if isinstance(space, spaces.Discrete):
-            if not space.contains(action) or not world.allows(int(action - space.start)):
-                raise TabrlError(f"{action!r} is not an available action; the action space is {space}")
-            observation, reward, terminated, *rest = compiled(world.step, int)(int(action))
+        world, actions = self.world, self._actions
+        if actions is None:
+            result = world.step(action if isinstance(self.action_space, spaces.Tuple) else np.ravel(action))
         else:
-            observation, reward, terminated, *rest = world.step(np.ravel(action))
+            known = action in actions if type(action) is int else self.action_space.contains(action)
+            if not known or (self._masked and not world.allows(int(action) - actions.start)):
+                raise TabrlError(f"{action!r} is not an available action; the action space is {self.action_space}")
+            result = (compiled(world.step, int) if self._compiles else world.step)(int(action))
+        observation, reward, terminated, truncated = transition(result)
         observation, info = self._seen(observation)
         if world.metrics:
-            info["metrics"] = dict(zip(world.metrics, np.ravel(compiled(world.measure)()).tolist(), strict=True))
-        return observation, float(reward), bool(terminated), any(rest), info
+            values = compiled(world.measure)() if self._compiles else world.measure()
+            values = values if type(values) is tuple else np.ravel(values).tolist()
+            info["metrics"] = dict(zip(world.metrics, values, strict=True))
+        return observation, -float(reward) if world.costs else float(reward), terminated, truncated, info
 
     def _seen(self, observation: Any) -> tuple[Any, dict[str, Any]]:
         world, space, info = self.world, self.observation_space, {}
-        if world.masked():
+        self.observation = observation
+        if self._masked:
             info["action_mask"] = np.array([world.allows(at) for at in range(world.action_space.n)], np.int8)
         if self.render_mode == "human":
             self.render()
-        if isinstance(space, spaces.Discrete | spaces.Tuple):
+        if self._as_given:
             return observation, info
         return np.array(observation, space.dtype).reshape(space.shape or ()), info
 

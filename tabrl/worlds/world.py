@@ -1,16 +1,22 @@
 """The form of a compiled world, for the built-in ones and users' own alike."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 
+from tabrl.core.compiling import compiled
+from tabrl.core.copying import independent
 from tabrl.core.errors import TabrlError
-from tabrl.core.part import Numbers, Part, block_of
-from tabrl.core.streams import Stream
+from tabrl.core.fingerprint import is_ours
+from tabrl.core.part import Numbers, Part, block_of, clone
+from tabrl.core.primitives import first_observation
+from tabrl.core.streams import Stream, derive
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.states.actions import Actions
@@ -18,6 +24,10 @@ from tabrl.states.choice import States
 
 if TYPE_CHECKING:
     from tabrl.models.mdp import MDP
+
+AnyWorld = TypeVar("AnyWorld", bound="World")
+
+_new_stream: ContextVar[Callable[[], Stream]] = ContextVar("new_stream", default=lambda: Stream(0))
 
 
 @dataclass(frozen=True)
@@ -45,13 +55,15 @@ class World(Part):
     max_episode_steps: int | None = None
     action_names: Sequence[str] = ()
     metrics: Sequence[str] = ()  # the names of what `measure` returns
+    observed: Sequence[str] = ()  # the names of the observation's parts
+    costs = False  # True where step returns a cost in place of a reward
     terminates = True  # False where only the step limit ever ends an episode
     preset = Preset()
 
     @functools.cached_property
     def rng(self) -> Stream:
         """Seeded for each run."""
-        return Stream(0)
+        return _new_stream.get()()
 
     def reset(self) -> Any:
         """Start an episode. Returns the observation: a number, a tuple of numbers or an array."""
@@ -72,7 +84,7 @@ class World(Part):
     # The rest is optional, and runs as Python only.
 
     def masked(self) -> bool:
-        return type(self).allows is not World.allows
+        return getattr(self.allows, "__func__", None) is not World.allows
 
     def describe(self, observation: Sequence[int]) -> str | None:
         """An observation in the problem's own words."""
@@ -120,22 +132,70 @@ class World(Part):
         return world
 
 
-def prepared(world: World) -> World:
+@contextlib.contextmanager
+def building(seed: int) -> Iterator[Callable[[], bool]]:
+    """Seed the `rng` of worlds that are built meanwhile. It gives a function that says whether any has drawn."""
+    streams: dict[int, Stream] = {}
+
+    def new_stream() -> Stream:
+        state = derive(seed, "building", len(streams))
+        return streams.setdefault(state, Stream(state))
+
+    token = _new_stream.set(new_stream)
+    try:
+        yield lambda: any(stream.state != state for state, stream in streams.items())
+    finally:
+        _new_stream.reset(token)
+
+
+def started(world: AnyWorld, seed: int) -> AnyWorld:
+    """An independent copy to play, with its spaces settled and every draw from here on taken from `seed`."""
+    if is_ours(type(world)):
+        copy = clone(world) if "_block" in vars(world) else independent(world)
+        prepared(copy).rng.state = derive(seed, "world")
+        return copy
+    rng = Stream(derive(seed, "world"))
+    copy = independent(world, {id(vars(world)["rng"]): rng} if "rng" in vars(world) else None)
+    return prepared(copy, rng)
+
+
+def why_python(world: World) -> str:
+    """The line or step that keeps a world from running compiled, or "" if there is none."""
+    if is_ours(type(world)):
+        return ""
+    copy = started(world, 0)
+    try:
+        compiled(copy.reset)
+        if isinstance(copy.action_space, spaces.Discrete):
+            compiled(copy.step, int)
+    except TabrlError as error:
+        return str(error)
+    return ""
+
+
+def prepared(world: AnyWorld, rng: Stream | None = None) -> AnyWorld:
     """Settle a world's spaces, and let one reset in Python create the attributes that `__init__` did not."""
     for method in "reset", "step":
-        if getattr(type(world), method) is getattr(World, method):
+        if getattr(getattr(world, method), "__func__", None) is getattr(World, method):
             raise TabrlError(f"{type(world).__name__} needs a {method} method")
+    world.rng = rng or Stream(0)
+    observation = first_observation(world.reset())
     if world.action_space is None:
         raise TabrlError(f"{type(world).__name__} needs an action_space, such as the number of its actions")
-    world.rng = Stream(0)
-    observation = world.reset()
     if world.observation_space is None:
-        dtype = np.asarray(observation).dtype
-        world.observation_space = spaces.Box(
-            -np.inf, np.inf, (np.size(observation),), np.int64 if dtype.kind in "biu" else np.float64
-        )
+        world.observation_space = _space_for(observation)
     world.observation_space, world.action_space = as_space(world.observation_space), as_space(world.action_space)
     return world
+
+
+def _space_for(observation: Any) -> Any:
+    """None for an observation that is not made of numbers, such as text."""
+    try:
+        kind = np.asarray(observation).dtype.kind
+    except ValueError:
+        return None
+    dtype: Any = np.float64 if kind == "f" else np.int64
+    return spaces.Box(-np.inf, np.inf, (np.size(observation),), dtype) if kind in "biuf" else None
 
 
 def as_space(space: Any) -> Any:

@@ -1,0 +1,85 @@
+"""A deep copy that behaves as the original does."""
+
+import contextlib
+import copy
+from collections import deque
+from collections.abc import Iterator
+from types import CellType, FunctionType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tabrl.core.fingerprint import closure_of, fields_of, is_library
+
+Thing = TypeVar("Thing")
+
+_PLAIN = frozenset([int, float, bool, str, type(None)])
+
+
+def independent(thing: Thing, replaced: dict[int, Any] | None = None) -> Thing:
+    """Unlike `copy.deepcopy`, views of one array stay views of one, and closures refer to the copy.
+
+    Read-only arrays are shared, and so is whatever cannot be copied, such as an open file. `replaced` maps the ids of
+    objects inside to their stand-ins.
+    """
+    memo: dict[int, Any] = dict(replaced or {})
+    inside, cells = list(_inside(thing, set(memo))), {}
+    for item in inside:
+        if isinstance(item, np.ndarray):
+            _copy_array(item, memo)
+        elif isinstance(item, FunctionType):
+            closure = tuple(cells.setdefault(id(cell), (cell, CellType()))[1] for cell in item.__closure__ or ())
+            twin = memo[id(item)] = FunctionType(item.__code__, item.__globals__, item.__name__, None, closure)
+            twin.__module__, twin.__qualname__, twin.__kwdefaults__ = (
+                item.__module__,
+                item.__qualname__,
+                item.__kwdefaults__,
+            )
+            vars(twin).update(vars(item))
+        elif is_library(type(item)) and not isinstance(item, list | tuple | dict | set | deque):
+            try:
+                item.__reduce_ex__(4)
+            except Exception:
+                memo[id(item)] = item
+    result = copy.deepcopy(thing, memo)
+    for cell, new in cells.values():
+        with contextlib.suppress(ValueError):  # an empty cell
+            new.cell_contents = copy.deepcopy(cell.cell_contents, memo)
+    for item in inside:
+        if isinstance(item, FunctionType):
+            memo[id(item)].__defaults__ = copy.deepcopy(item.__defaults__, memo)
+    return result
+
+
+def _inside(thing: Any, seen: set[int]) -> Iterator[Any]:
+    pending = [thing]
+    while pending:
+        item = pending.pop()
+        if id(item) in seen or isinstance(item, type):
+            continue
+        seen.add(id(item))
+        if isinstance(item, FunctionType):
+            if is_library(item) or "<" not in item.__qualname__:  # one that is defined once is no part of the thing
+                continue
+            inner = [*(item.__defaults__ or ()), *closure_of(item).values()]
+        elif isinstance(item, list | tuple | set | deque | dict):
+            inner = list(item.values() if isinstance(item, dict) else item)
+        elif isinstance(item, ModuleType):
+            inner = []
+        else:
+            inner = list(fields_of(item).values())
+        yield item
+        pending += [value for value in inner if type(value) not in _PLAIN]
+
+
+def _copy_array(array: Any, memo: dict[int, Any]) -> None:
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if not owner.flags.writeable:
+        memo[id(array)] = array
+    elif owner is not array and type(array) is np.ndarray and owner.flags.forc and not array.dtype.hasobject:
+        memory = copy.deepcopy(owner, memo).ravel("K")
+        offset = array.ctypes.data - owner.ctypes.data
+        view = memo[id(array)] = np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
+        view.flags.writeable = array.flags.writeable
