@@ -1,19 +1,25 @@
 """An agent is the settings that a user gives; a learner is the compiled part that is built from them."""
 
+# ruff: noqa: RUF009 (`option` makes a dataclass field)
+
 import dataclasses
+import functools
 import itertools
+import math
+import typing
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
-from tabrl.core.arrays import indexes
 from tabrl.core.errors import TabrlError, flag, number, unknown, whole
-from tabrl.core.part import Index, Part
-from tabrl.core.streams import derive
-from tabrl.learners.exploration import UCB, EpsilonGreedy, Softmax, as_exploration
-from tabrl.learners.schedules import Budget, Exponential, Rate, Setting, as_setting
-from tabrl.learners.table import Table
+from tabrl.core.fingerprint import is_ours
+from tabrl.core.scripts import load_name
+from tabrl.learners.exploration import UCB, Softmax, as_exploration
+from tabrl.learners.learner import Learner as Learner
+from tabrl.learners.learner import Setup as Setup
+from tabrl.learners.schedules import Exponential, Schedule, Setting, as_setting
 
 # Wide exploration with large steps, then fine ones: these converge where constants stall.
 GENERAL_DEFAULTS = {
@@ -26,66 +32,16 @@ GENERAL_DEFAULTS = {
 ON_POLICY_DEFAULTS = {"epsilon": Exponential(1.0, 0.01)}
 
 
-class Setup(NamedTuple):
-    """What a learner is built from. `agent` has no setting left open."""
-
-    agent: Any
-    table: Table
-    budget: Budget
-    seed: int
+Value = TypeVar("Value")
 
 
-class Learner(Part):
-    """A table, an update rule and a way to explore. A rule overrides `learn`."""
+class Option(Generic[Value]):
+    """The type of a setting, for type checkers: it is read as one value, and may be given as text or a list."""
 
-    row: Index
-    action: Index
-    gamma: float
-    initial_q: float
+    if typing.TYPE_CHECKING:
 
-    def __init__(self, setup: Setup) -> None:
-        agent, self.table, budget, seed = setup
-        self.alpha = Rate(agent.alpha, budget)
-        self.gamma, self.initial_q = agent.gamma, agent.initial_q
-        if agent.exploration is None:
-            self.explorer = EpsilonGreedy(agent.epsilon, budget)
-        else:
-            self.explorer = agent.exploration.explorer(budget)
-        self.reseed(seed)
-        self.row = self.action = 0  # the state that it is in, and the action that it chose there
-
-    def saved(self) -> tuple[str, ...]:
-        return "row", "action"
-
-    def sound(self) -> bool:
-        return indexes(self.row, len(self.table.q)) and indexes(self.action, self.table.width())
-
-    def reseed(self, seed: int) -> None:
-        self.explorer.rng.state = derive(seed, "learner")
-
-    def resize(self, rows: int) -> None:
-        """Make room for more states."""
-        self.table.resize(rows, self.initial_q)
-
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
-        """Learn that `self.action` in `self.row` paid `reward` and led to the row `after`. Returns the next action."""
-        raise NotImplementedError
-
-    def finish(self, terminated: bool) -> None:
-        """The episode is over; `self.row` and `self.action` are where it would have gone on from."""
-
-    def choose(self, row: int) -> int:
-        return self.explorer.choose(self.table, row)
-
-    def target(self, reward: float, later: float, terminated: bool) -> float:
-        return reward if terminated else reward + self.gamma * later
-
-    def step_size(self, row: int, action: int) -> float:
-        return self.alpha.at(self.table.visits[row, action])
-
-    def update(self, row: int, action: int, target: float) -> None:
-        old = self.table.q[row, action]
-        self.table.set(row, action, old + self.step_size(row, action) * (target - old))
+        def __get__(self, agent: object, owner: type) -> Value: ...
+        def __set__(self, agent: object, value: Value | str | Iterable[Value | str]) -> None: ...
 
 
 def shortfall(gamma: float) -> float:
@@ -93,8 +49,8 @@ def shortfall(gamma: float) -> float:
     return max(1 - gamma, 0.001)
 
 
-def option(default: Any, low: float, high: float) -> Any:
-    """A numeric setting of an agent. A default of None means that the learner works the value out."""
+def option(default: Any, low: float = -math.inf, high: float = math.inf) -> Any:
+    """A setting of an agent, with its bounds. A default of None means that the value is worked out later."""
     return dataclasses.field(default=default, metadata={"bounds": (low, high)})
 
 
@@ -113,23 +69,43 @@ class Agent:
     exploration: `Softmax` or `UCB` in place of ε-greedy.
 
     For `compare`, any setting may be a list of values to sweep.
+
+    A subclass names its `Learner`, and adds settings as annotated attributes. One of type `tabrl.Setting` takes a
+    schedule as well as a number.
+
+    >>> import tabrl
+    >>> class Cautious(tabrl.Agent):
+    ...     caution: float = 0.5
+    ...     class learner(tabrl.Learner):
+    ...         def learn(self, reward, after, terminated):
+    ...             later = self.caution * self.table.mean(after) + (1 - self.caution) * self.table.max(after)
+    ...             self.update(self.row, self.action, self.target(reward, later, terminated))
+    ...             return self.choose(after)
+    >>> Cautious(gamma=0.9)
+    Cautious(gamma=0.9, caution=0.5)
     """
 
-    alpha: Setting | None = None
-    gamma: float | None = option(None, 0, 1)
-    epsilon: Setting | None = None
-    initial_q: float | None = option(None, -1e300, 1e300)
+    alpha: Option[Setting | None] = option(None, 0, 1)
+    gamma: Option[float | None] = option(None, 0, 1)
+    epsilon: Option[Setting | None] = option(None, 0, 1)
+    initial_q: Option[float | None] = option(None, -1e300, 1e300)
     _: KW_ONLY
-    exploration: Softmax | UCB | None = None
+    exploration: Option[Softmax | UCB | None] = option(None)
 
     name: ClassVar[str]
     learner: ClassVar[type[Learner]]
-    thrift: ClassVar[int] = 1  # a learner that gets more from each step has a default budget this many times smaller
+    step_cost: ClassVar[int] = 1  # a learner that does more with each step has a default budget this many times smaller
+    thrift: ClassVar[int] = 1
     defaults: ClassVar[dict[str, Any]] = {}  # where this learner needs other values than the rest
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True, repr=False)(cls)
+        cls.thrift = cls.step_cost = max(cls.thrift, cls.step_cost)
+        if "learner" in vars(cls) and "name" not in vars(cls):
+            cls.name = cls.__name__
         if "name" in vars(cls):
+            if cls.name in AGENTS and is_ours(AGENTS[cls.name]) and not is_ours(cls):
+                raise TabrlError(f"{cls.name!r} is the name of one of tabrl's learners; give {cls.__name__} another")
             AGENTS[cls.name] = cls
 
     def __post_init__(self) -> None:
@@ -138,7 +114,7 @@ class Agent:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
-                object.__setattr__(self, field.name, _checked(field, value))
+                object.__setattr__(self, field.name, _checked(field, _kinds(type(self))[field.name], value))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.settings().items())})"
@@ -149,6 +125,15 @@ class Agent:
     def settings(self) -> dict[str, Any]:
         """The settings that are not left open."""
         return {name: value for name, value in vars(self).items() if value is not None}
+
+    def own_settings(self) -> dict[str, Any]:
+        """Those of them that this learner adds to the shared ones."""
+        return {name: value for name, value in self.settings().items() if name not in Agent.__dataclass_fields__}
+
+    @classmethod
+    def schedules(cls) -> list[str]:
+        """The settings that take a schedule."""
+        return [name for name, kind in _kinds(cls).items() if kind is Schedule]
 
     def replace(self, **settings: Any) -> Self:
         for name in settings.keys() - vars(self).keys():
@@ -181,7 +166,7 @@ class Agent:
         return self.replace(**settings)
 
     def to_data(self) -> dict[str, Any]:
-        """The name and settings as JSON values, which `make_agent` takes back."""
+        """The name and settings as JSON values, which `saved_agent` takes back."""
         plain = {
             name: value if isinstance(value, int | float) else str(value) for name, value in self.settings().items()
         }
@@ -189,23 +174,57 @@ class Agent:
 
 
 def make_agent(name: str, **settings: Any) -> Agent:
-    """The agent with this name, in any letter case and with or without hyphens."""
+    """The agent with this name, in any letter case and with or without hyphens, or the class in file.py:Name."""
+    if ".py:" in str(name):
+        found = load_name(name)
+        if not (isinstance(found, type) and issubclass(found, Agent) and hasattr(found, "learner")):
+            raise TabrlError(f"{name} must be a subclass of tabrl.Agent that names its learner")
+        return found().replace(**settings)
+    if isinstance(name, str) and name in AGENTS:
+        return AGENTS[name]().replace(**settings)
     for known, cls in AGENTS.items():
         if str(name).lower().replace("-", "").replace("_", "") in (known.replace("-", ""), cls.__name__.lower()):
             return cls().replace(**settings)
     raise unknown("agent", name, AGENTS)
 
 
-def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+def saved_agent(name: str, **settings: Any) -> Agent:
+    """The agent that a file names. Only classes that are already defined are looked up, so no code is run."""
+    if name not in AGENTS:
+        raise UnknownAgentError(f"the run was trained by {name!r}, which is not one of tabrl's; import its class first")
+    return AGENTS[name]().replace(**settings)
+
+
+class UnknownAgentError(TabrlError):
+    """A file names a user's learner whose class has not been defined."""
+
+
+@functools.cache
+def _kinds(cls: type[Agent]) -> dict[str, Any]:
+    """What each setting takes, by its annotation and its default: Schedule, bool, int, float or str."""
+
+    def members(hint: Any) -> list[Any]:
+        return [member for inner in typing.get_args(hint) for member in members(inner)] or [hint]
+
+    hints, kinds = typing.get_type_hints(cls), {}
+    for field in dataclasses.fields(cls):
+        named = members(hints[field.name])
+        if Exponential in named or isinstance(field.default, Schedule):
+            named = [Schedule]
+        kinds[field.name] = next((kind for kind in (Schedule, float, int, bool, str) if kind in named), float)
+    return kinds
+
+
+def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
     if isinstance(value, list | tuple | range | np.ndarray):
         if not np.size(value) or np.ndim(value) != 1:
             raise TabrlError(f"{field.name} must be one value or a plain list of them, not {value!r}")
-        return tuple(dict.fromkeys(_checked(field, item) for item in value))
+        return tuple(dict.fromkeys(_checked(field, kind, item) for item in value))
+    low, high = field.metadata.get("bounds", (-math.inf, math.inf))
     if field.name == "exploration":
         return as_exploration(value)
-    if field.type is bool:
-        return flag(field.name, value)
-    if "bounds" not in field.metadata:
-        return as_setting(field.name, value)
-    check = whole if field.type in (int, int | None) else number
-    return check(field.name, value, *field.metadata["bounds"])
+    if kind is Schedule:
+        return as_setting(field.name, value, high)
+    if kind in (bool, str):
+        return flag(field.name, value) if kind is bool else str(value)
+    return (whole if kind is int else number)(field.name, value, low, high)

@@ -1,27 +1,14 @@
 import math
 
-import numpy as np
+from tabrl.core.state import per_pair
+from tabrl.learners.agent import Agent
+from tabrl.learners.learner import Learner
 
-from tabrl.core.arrays import extended
-from tabrl.learners.agent import Agent, Learner, Setup
 
-
-class Rule(Learner):
+class DoubleQLearner(Learner):
     """The two estimates are Q + gap and Q − gap, so the table holds their mean, which is what acts."""
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        self.gap = np.zeros(self.table.q.shape)
-
-    def saved(self) -> tuple[str, ...]:
-        return *super().saved(), "gap"
-
-    def sound(self) -> bool:
-        return super().sound() and len(self.gap) == len(self.table.q)
-
-    def resize(self, rows: int) -> None:
-        super().resize(rows)
-        self.gap = extended(self.gap, rows)
+    gap = per_pair()
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         table, row, action = self.table, self.row, self.action
@@ -47,4 +34,4 @@ class DoubleQ(Agent):
     """
 
     name = "double-q"
-    learner = Rule
+    learner = DoubleQLearner

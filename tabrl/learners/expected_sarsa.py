@@ -1,7 +1,8 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent
+from tabrl.learners.learner import Learner
 
 
-class Rule(Learner):
+class ExpectedSarsaLearner(Learner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         later = self.explorer.expectation(self.table, after)
         self.update(self.row, self.action, self.target(reward, later, terminated))
@@ -17,5 +18,5 @@ class ExpectedSarsa(Agent):
     """
 
     name = "expected-sarsa"
-    learner = Rule
+    learner = ExpectedSarsaLearner
     defaults = ON_POLICY_DEFAULTS

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from tabrl.core.errors import TabrlError
 from tabrl.core.part import Part
 from tabrl.core.primitives import rarely
+from tabrl.core.state import kept
 from tabrl.core.streams import Stream
 from tabrl.learners.schedules import Budget, Rate, Setting, as_setting
 from tabrl.learners.table import Table
 
 
 class Explorer(Part):
+    """It reads the table only through its methods, which for a user's learner check every index."""
+
+    rate: Rate = kept(name="")
+
     def __init__(self, setting: Setting, budget: Budget) -> None:
         self.rate = Rate(setting, budget)
         self.rng = Stream(0)
@@ -30,7 +35,7 @@ class Explorer(Part):
         """Which visit to the state this is, from 1."""
         count = 1
         for action in range(table.width()):
-            count += table.visits[row, action]
+            count += table.tries(row, action)
         return count
 
 
@@ -42,35 +47,35 @@ class EpsilonGreedy(Explorer):
         return table.greedy(row, pick)
 
     def expectation(self, table: Table, row: int) -> float:
-        best: float = table.best[row]
+        best = table.max(row)
         return best + self.setting(table, row) * (table.mean(row) - best)
 
 
 class _Boltzmann(Explorer):
-    def weight(self, table: Table, row: int, action: int, temperature: float) -> float:
+    def weight(self, gap: float, temperature: float) -> float:
         # Measured from the best value, the exponent cannot overflow.
-        return math.exp((table.value(row, action) - table.best[row]) / max(temperature, 1e-300))
+        return math.exp(gap / max(temperature, 1e-300))
 
     def choose(self, table: Table, row: int) -> int:
-        temperature, total, chosen = self.setting(table, row), 0.0, 0
+        temperature, best, total, chosen = self.setting(table, row), table.max(row), 0.0, 0
         for action in range(table.width()):  # weighted reservoir sampling needs one pass and no buffer
-            weight = self.weight(table, row, action, temperature)
+            weight = self.weight(table.value(row, action) - best, temperature)
             total += weight
             chosen = action if self.rng.random() * total < weight else chosen
         return chosen
 
     def expectation(self, table: Table, row: int) -> float:
-        temperature, total, weighted = self.setting(table, row), 0.0, 0.0
+        temperature, best, total, weighted = self.setting(table, row), table.max(row), 0.0, 0.0
         for action in range(table.width()):
-            weight = self.weight(table, row, action, temperature)
+            weight = self.weight(table.value(row, action) - best, temperature)
             total += weight
-            weighted += weight * table.q[row, action]
+            weighted += weight * table.value(row, action) if weight else 0.0
         return weighted / total
 
 
 class _UpperBound(Explorer):
     def bound(self, table: Table, row: int, action: int, scale: float) -> float:
-        tries = table.visits[row, action]
+        tries = table.tries(row, action)
         if tries == 0 and table.allows(row, action):
             return math.inf
         return table.value(row, action) + scale / math.sqrt(max(tries, 1))
@@ -90,7 +95,7 @@ class _UpperBound(Explorer):
 
     def expectation(self, table: Table, row: int) -> float:
         """Only ties are left to chance, so one draw serves."""
-        return float(table.q[row, self.choose(table, row)])
+        return table.value(row, self.choose(table, row))
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,20 @@
 import numpy as np
 
-from tabrl.core.arrays import capacity_for, extended
-from tabrl.learners.agent import Agent, Learner, Setup
+from tabrl.core.state import per_pair
+from tabrl.learners.agent import Agent, Option, option
 from tabrl.learners.backlog import Backlog
+from tabrl.learners.learner import Learner, Setup
 from tabrl.learners.schedules import Exponential, VisitCount
 
 
-class Rule(Learner):
+class MonteCarloLearner(Learner):
+    first_visit: bool
+    returns_seen = per_pair(dtype=np.int64)
+    met = per_pair(dtype=bool, saved=False)  # all False between episodes
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.first_visit: bool = setup.agent.first_visit
-        self.backlog = Backlog(0)
-        self.returns_seen = np.zeros(self.table.q.shape, np.int64)
-        self.met = np.zeros(self.table.q.shape, np.bool_)  # all False between episodes
-
-    def saved(self) -> tuple[str, ...]:
-        return *super().saved(), "returns_seen"
-
-    def sound(self) -> bool:
-        return super().sound() and self.backlog.fits(self.table) and len(self.returns_seen) == len(self.table.q)
-
-    def resize(self, rows: int) -> None:
-        super().resize(rows)
-        self.returns_seen, self.met = extended(self.returns_seen, rows), extended(self.met, rows)
-
-    def reserve(self, steps: int) -> int:
-        self.backlog.grow(capacity_for(self.backlog.count, len(self.backlog.rewards)))
-        return min(steps, len(self.backlog.rewards) - self.backlog.count)
+        self.backlog = Backlog()
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         self.backlog.add(self.row, self.action, reward)
@@ -58,8 +46,8 @@ class MonteCarlo(Agent):
     Sutton & Barto, section 5.4.
     """
 
-    first_visit: bool = True
+    first_visit: Option[bool] = option(True)
 
     name = "monte-carlo"
-    learner = Rule
+    learner = MonteCarloLearner
     defaults = {"alpha": VisitCount(1.0, 0.0, 0.6), "epsilon": Exponential(0.5, 0.05)}

@@ -1,20 +1,19 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner, Setup, option
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Option, option
 from tabrl.learners.backlog import Backlog
+from tabrl.learners.learner import Learner, Setup
 
 
-class Rule(Learner):
+class NStepLearner(Learner):
+    n: int
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.n: int = setup.agent.n
-        self.backlog = Backlog(self.n)
-
-    def sound(self) -> bool:
-        return super().sound() and self.backlog.fits(self.table) and self.backlog.count < self.n
+        self.backlog = Backlog()
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         action = self.choose(after)
         self.backlog.add(self.row, self.action, reward)
-        if self.backlog.count == self.n:
+        if self.backlog.count >= self.n:
             self.settle_oldest(after, action, terminated)
         return action
 
@@ -39,8 +38,8 @@ class NStepSarsa(Agent):
     Sutton & Barto, section 7.2.
     """
 
-    n: int = option(4, 1, 10_000)
+    n: Option[int] = option(4, 1, 10_000)
 
     name = "n-step-sarsa"
-    learner = Rule
+    learner = NStepLearner
     defaults = ON_POLICY_DEFAULTS

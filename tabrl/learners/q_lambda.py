@@ -1,8 +1,8 @@
-from tabrl.learners.agent import Agent, option
+from tabrl.learners.agent import Agent, Option, option
 from tabrl.learners.traces import TraceLearner
 
 
-class Rule(TraceLearner):
+class QLambdaLearner(TraceLearner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         self.table.refresh(after)
         self.spread(self.target(reward, self.table.best[after], terminated))
@@ -20,7 +20,7 @@ class QLambda(Agent):
     `lam` is λ. Watkins (1989); Sutton & Barto, section 12.10.
     """
 
-    lam: float = option(0.8, 0, 1)
+    lam: Option[float] = option(0.8, 0, 1)
 
     name = "q-lambda"
-    learner = Rule
+    learner = QLambdaLearner

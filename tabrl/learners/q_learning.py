@@ -1,7 +1,8 @@
-from tabrl.learners.agent import Agent, Learner
+from tabrl.learners.agent import Agent
+from tabrl.learners.learner import Learner
 
 
-class Rule(Learner):
+class QLearner(Learner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         self.update(self.row, self.action, self.target(reward, self.table.best[after], terminated))
         return self.choose(after)
@@ -16,4 +17,4 @@ class QLearning(Agent):
     """
 
     name = "q-learning"
-    learner = Rule
+    learner = QLearner

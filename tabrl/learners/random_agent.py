@@ -1,16 +1,22 @@
-from tabrl.learners.agent import Agent, Learner
+from tabrl.core.arrays import Floats
+from tabrl.learners.agent import Agent
+from tabrl.learners.learner import Learner
 
 
-class Rule(Learner):
+class RandomLearner(Learner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         return self.choose(after)
 
     def choose(self, row: int) -> int:
         return self.table.any_allowed(row, self.explorer.rng.halves()[0])
 
+    def policy(self) -> Floats:
+        allowed = self.allowed()
+        return allowed / allowed.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
 
 class RandomAgent(Agent):
     """The baseline: any allowed action, uniformly, in training and afterwards. It learns nothing."""
 
     name = "random"
-    learner = Rule
+    learner = RandomLearner

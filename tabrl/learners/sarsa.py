@@ -1,7 +1,8 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Learner
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent
+from tabrl.learners.learner import Learner
 
 
-class Rule(Learner):
+class SarsaLearner(Learner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         action = self.choose(after)
         self.update(self.row, self.action, self.target(reward, self.table.q[after, action], terminated))
@@ -17,5 +18,5 @@ class Sarsa(Agent):
     """
 
     name = "sarsa"
-    learner = Rule
+    learner = SarsaLearner
     defaults = ON_POLICY_DEFAULTS

@@ -1,8 +1,8 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, option
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Option, option
 from tabrl.learners.traces import TraceLearner
 
 
-class Rule(TraceLearner):
+class SarsaLambdaLearner(TraceLearner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         action = self.choose(after)
         self.spread(self.target(reward, self.table.q[after, action], terminated))
@@ -17,8 +17,8 @@ class SarsaLambda(Agent):
     `lam` is λ. Singh and Sutton (1996); Sutton & Barto, section 12.7.
     """
 
-    lam: float = option(0.8, 0, 1)
+    lam: Option[float] = option(0.8, 0, 1)
 
     name = "sarsa-lambda"
-    learner = Rule
+    learner = SarsaLambdaLearner
     defaults = ON_POLICY_DEFAULTS

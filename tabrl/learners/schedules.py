@@ -1,13 +1,15 @@
 """Settings that change as a run goes on."""
 
 import dataclasses
+import functools
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from tabrl.core.errors import TabrlError, number, whole
-from tabrl.core.part import Part
+from tabrl.core.part import Part, walk
 from tabrl.core.primitives import rarely
+from tabrl.core.state import counter, scalar
 
 STAIRS = 1024  # a long ramp moves in about this many stairs, which keeps its arithmetic out of the inner loop
 NEVER = 2**62
@@ -124,6 +126,8 @@ def _parse(name: str, text: str) -> Setting:
 class Rate(Part):
     """A setting's current value. One form serves every schedule, so changing one never recompiles."""
 
+    value: float = scalar()
+
     def __init__(self, setting: Setting, budget: Budget) -> None:
         self.start, self.end = (setting.start, setting.end) if isinstance(setting, Schedule) else (setting, setting)
         self.value = self.start
@@ -133,10 +137,8 @@ class Rate(Part):
         self.steps, self.episodes = setting.horizon(budget) if isinstance(setting, _Ramp) else Budget()
         self.stair = max(1, self.steps // STAIRS)
 
-    def saved(self) -> tuple[str, ...]:
-        return ("value",)
-
     def at(self, visit: int) -> float:
+        """The value now. Only `VisitCount` has a use for `visit`, which counts from 1."""
         if rarely(self.by_visits):
             return max(self.end, self.start / (visit if self.power == 1 else visit**self.power))
         return self.value
@@ -158,3 +160,41 @@ class Rate(Part):
             self.value = self.start * math.exp(self.growth * share)
         else:
             self.value = self.start + (self.end - self.start) * share
+
+
+class Clock(Part):
+    """Moves every schedule that a learner holds, however deep inside it."""
+
+    next_stair: int = counter(below=NEVER + 1)  # the step at which one next moves
+
+    def __init__(self, paths: tuple[str, ...]) -> None:
+        self.paths, self.next_stair = " ".join(paths), 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _clock, (tuple(self.paths.split()),), self.__getstate__()
+
+    def follow_steps(self, learner: Any, steps: int) -> int:
+        """Returns the step at which one next moves."""
+        raise NotImplementedError
+
+    def follow_episodes(self, learner: Any, episodes: int) -> object:
+        raise NotImplementedError
+
+
+def clock_for(learner: Part) -> Clock:
+    return _clock(tuple(path for path, part in walk(learner) if isinstance(part, Rate)))
+
+
+def _clock(paths: tuple[str, ...]) -> Clock:
+    return _clock_class(paths)(paths)
+
+
+@functools.cache
+def _clock_class(paths: tuple[str, ...]) -> type[Clock]:
+    """Compiled code cannot loop over attributes, so the calls are spelt out."""
+    methods = {"__module__": __name__}
+    for method, gather in ("follow_steps", "min"), ("follow_episodes", ""):
+        calls = "".join(f"learner.{path}{method}(now), " for path in paths)
+        methods[method] = eval(f"lambda self, learner, now: {gather}({calls})", {"__name__": __name__})
+        methods[method].__qualname__ = method  # type: ignore[attr-defined]
+    return type("Clock_" + "".join(paths).replace(".", "_"), (Clock,), methods)

@@ -2,11 +2,13 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
-from tabrl.core.arrays import Floats, Integers, extended
+from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.part import FIXED_WIDTH, Part
+from tabrl.core.state import ROWS, array, per_pair, per_state, resize
 from tabrl.core.streams import below
 from tabrl.states.actions import MAX_ACTIONS
 from tabrl.states.base import check_size
@@ -35,28 +37,47 @@ class Table(Part):
     Choosing an action is then a look-up, and need not wait for the arithmetic of the update before it.
     """
 
-    def __init__(self, q: Floats, masked: bool) -> None:
-        rows, actions = q.shape
-        self.q = q
-        self.visits = np.zeros((rows, actions), np.int64)
-        self.blocked = np.zeros((rows, actions if masked else 0), np.bool_)  # the mask last seen in each state
-        self.best = np.zeros(rows)
-        self.rival = np.zeros(rows)  # at least the second best value: until the best falls to it, no row is searched
-        # A narrow row has a bit set for each best action. A wide row names its best action, or SEVERAL.
-        self.ties = np.zeros(rows, np.uint16)
-        self.picks = _picks(actions if actions <= FIXED_WIDTH else 1)
+    q = per_pair("initial_q")
+    visits = per_pair(dtype=np.int64)
+    blocked = array(ROWS, lambda table, _, actions: actions * table.masked, dtype=bool)  # by the mask last seen
+    best = per_state(saved=False)
+    rival = per_state(saved=False)  # at least the second best value: until the best falls to it, no row is searched
+    # A narrow row has a bit set for each best action. A wide row names its best action, or SEVERAL.
+    ties = per_state(dtype=np.uint16, saved=False)
 
-    def saved(self) -> tuple[str, ...]:
-        return "q", "visits", "blocked"
-
-    def sound(self) -> bool:
-        return len(self.q) == len(self.visits) == len(self.blocked) == len(self.best)
+    def __init__(self, q: Floats, masked: bool, initial_q: float = 0.0) -> None:
+        self.q, self.masked, self.initial_q = q, masked, initial_q
+        self.picks = _picks(q.shape[1] if q.shape[1] <= FIXED_WIDTH else 1)
+        resize(self, *q.shape)
 
     def resize(self, rows: int, initial_q: float) -> None:
-        check_size(rows, self.q.shape[1])
-        self.q = extended(self.q, rows, initial_q)
-        for name in "visits", "blocked", "best", "rival", "ties":
-            setattr(self, name, extended(getattr(self, name), rows))
+        self.initial_q = initial_q
+        resize(self, rows, self.width())
+
+    def allowed(self) -> Flags:
+        return ~self.blocked if self.masked else np.broadcast_to(True, self.q.shape)
+
+    def stored(self, name: str = "q") -> Any:
+        """The values, or the "visits", that last from one step to the next."""
+        return getattr(self, name)
+
+    def admit(self, states: Any, row: int) -> int:
+        """The learner's row for the state that `states` has just mapped to `row`."""
+        return row
+
+    def vetted(self, row: int, action: int) -> int:
+        """The action, on its way to the problem."""
+        return action
+
+    def count(self, row: int, action: int) -> None:
+        self.visits[row, action] += 1
+
+    def tries(self, row: int, action: int) -> int:
+        return int(self.visits[row, action])
+
+    def max(self, row: int) -> float:
+        """The highest value of the actions that are allowed."""
+        return float(self.best[row])
 
     def width(self) -> int:
         return int(self.q.shape[1])
@@ -81,6 +102,11 @@ class Table(Part):
             self.rival[row] = rival if rival > value else value
         elif value != old:
             self.refresh(row)
+
+    def move(self, row: int, action: int, share: float, target: float) -> None:
+        """Take a value this share of the way to a target."""
+        old = self.q[row, action]
+        self.set(row, action, old + share * (target - old))
 
     def add(self, pair: int, amount: float) -> None:
         """Change one value (pair = row × width + action) and leave its row to be refreshed before it is next used."""
@@ -133,3 +159,42 @@ class Table(Part):
                 total += self.q[row, action]
                 count += 1
         return total / count
+
+
+class GuardedTable(Table):
+    """For a learner from outside the package, which may write straight to `q` and may get an index wrong."""
+
+    checked = True
+    _greedy = Table.greedy
+
+    def __init__(self, q: Floats, masked: bool, initial_q: float = 0.0) -> None:
+        super().__init__(q, masked, initial_q)
+        self.picks = self.picks.copy()
+
+    def vetted(self, row: int, action: int) -> int:
+        if action >= self.width() or not self.allows(row, action):
+            raise IndexError("the learner chose an action that does not exist or is not allowed")
+        return action
+
+    def count(self, row: int, action: int) -> None:
+        self.visits[row, action] += 1
+        self.refresh(row)
+
+    def set(self, row: int, action: int, value: float) -> None:
+        self.q[row, action] = value
+        self.refresh(row)
+
+    def add(self, pair: int, amount: float) -> None:
+        self.q[pair // self.width(), pair % self.width()] += amount
+
+    def max(self, row: int) -> float:
+        self.refresh(row)
+        return float(self.best[row])
+
+    def greedy(self, row: int, bits: int) -> int:
+        self.refresh(row)
+        return self._greedy(row, bits)
+
+    def admit(self, states: Any, row: int) -> int:
+        self.refresh(row)
+        return row

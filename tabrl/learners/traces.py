@@ -4,38 +4,28 @@ import math
 
 import numpy as np
 
-from tabrl.core.arrays import extended, indexes
 from tabrl.core.part import Index
-from tabrl.learners.agent import Learner, Setup
+from tabrl.core.state import PAIRS, array, counter
+from tabrl.learners.learner import Learner, Setup
 
 FAINT = 1e-4  # a trace below this is dropped
 
 
+def _most_traces(learner: "TraceLearner", rows: int, actions: int) -> int:
+    decay = learner.gamma * learner.lam
+    lifetime = math.log(FAINT) / math.log(max(decay, FAINT)) if decay < 1 else math.inf
+    return int(min(lifetime, rows * actions)) + 2
+
+
 class TraceLearner(Learner):
-    count: Index
+    lam: float
+    count: Index = counter(below=lambda learner, *_: len(learner.pairs) + 1, name="traces/count")
+    pairs = array(_most_traces, dtype=np.uint32, below=PAIRS, name="traces/pairs")
+    traces = array(_most_traces, 2, name="traces/values")  # the trace, and its pair's step size
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.decay: float = self.gamma * setup.agent.lam
-        self.count = 0
-        self.pairs = np.zeros(0, np.uint32)
-        self.traces = np.zeros((0, 2))  # the trace, and its pair's step size
-        self.resize(len(self.table.q))
-
-    def saved(self) -> tuple[str, ...]:
-        return *super().saved(), "count", "pairs", "traces"
-
-    def sound(self) -> bool:
-        sized = self.count <= len(self.pairs) == len(self.traces) == self.most_traces()
-        return super().sound() and sized and indexes(self.pairs, self.table.q.size)
-
-    def most_traces(self) -> int:
-        lifetime = math.log(FAINT) / math.log(max(self.decay, FAINT)) if self.decay < 1 else math.inf
-        return int(min(lifetime, self.table.q.size)) + 2
-
-    def resize(self, rows: int) -> None:
-        super().resize(rows)
-        self.pairs, self.traces = extended(self.pairs, self.most_traces()), extended(self.traces, self.most_traces())
+        self.decay = self.gamma * self.lam
 
     def choose(self, row: int) -> int:
         self.table.refresh(row)  # `spread` leaves rows stale: most are changed many times before they are next used

@@ -33,6 +33,14 @@ class StateMap(Part):
         """The rows that the table must have."""
         return self.count
 
+    def reserve(self, steps: int) -> int:
+        """Grow, if this map does. Returns how many of `steps` there is now room for."""
+        return steps
+
+    def value(self, q: Any, row: int, action: int) -> float:
+        """An action's value in the state last mapped, which gave `row`."""
+        return q[row, action]  # type: ignore[no-any-return]
+
     def row(self, observation: Any) -> int:
         """The row, or INVALID, after which `complaint` says why. A map that grows gives a new state a new row."""
         raise NotImplementedError

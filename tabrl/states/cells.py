@@ -43,7 +43,7 @@ class Cells(StateMap):
         self.values = np.zeros(len(self.axes))
         self.given = len(self.axes)  # how many values the refused observation had
 
-    def sound(self) -> bool:
+    def consistent(self) -> bool:
         return bool(len(self.sizes) and (self.sizes > 0).all())
 
     def digit(self, axis: int, value: float) -> int:

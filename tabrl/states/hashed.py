@@ -6,6 +6,7 @@ import numpy as np
 from tabrl.core.arrays import capacity_for, extended
 from tabrl.core.compiling import compiled
 from tabrl.core.primitives import folded_product, vector
+from tabrl.core.state import counter, kept
 from tabrl.states.base import UNSEEN
 from tabrl.states.cells import Cells
 
@@ -14,17 +15,16 @@ class Hashed(Cells):
     """Cells of a space too large to lay out. Each gets a row when it is first met."""
 
     grows = True
+    count: int = counter()
+    keys = kept(any_length=True)
 
     def __init__(self, axes: Sequence[Sequence[Any]], paths: Sequence[Sequence[Any]] = ()) -> None:
         super().__init__(axes, paths)
         self.keys = np.zeros((1, len(self.axes)), np.int64)  # the digits of each row, then a spare row to work in
         self.slots = np.zeros(0, np.uint32)  # open addressing: row + 1, or 0 where free
 
-    def saved(self) -> tuple[str, ...]:
-        return "count", "keys"
-
-    def sound(self) -> bool:
-        return super().sound() and 0 <= self.count < len(self.keys)
+    def consistent(self) -> bool:
+        return super().consistent() and self.count < len(self.keys)
 
     def capacity(self) -> int:
         return len(self.keys)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tabrl.core.arrays import capacity_for
 from tabrl.core.errors import TabrlError
+from tabrl.core.state import counter
 from tabrl.states.base import UNSEEN, StateMap
 
 
@@ -15,6 +16,7 @@ class Named(StateMap):
     """States of any kind (text, tuples, boards), or a user's features of them. Each gets a row when it is first met."""
 
     grows = True
+    room: int = counter()
 
     def __init__(self, keys: Sequence[Any] = (), features: Callable[[Any], Any] | None = None) -> None:
         self.features = features
@@ -26,10 +28,7 @@ class Named(StateMap):
     def count(self) -> int:  # type: ignore[override]
         return len(self.keys)
 
-    def saved(self) -> tuple[str, ...]:
-        return ("room",)
-
-    def sound(self) -> bool:
+    def consistent(self) -> bool:
         return self.count <= self.room
 
     def capacity(self) -> int:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.arrays import extended, indexes
+from tabrl.core.arrays import extended
 from tabrl.core.part import Index, Part
 from tabrl.core.primitives import rarely
+from tabrl.core.state import counter, kept, scalar
 from tabrl.learners.schedules import NEVER
 
 KEPT_EPISODES = 1_000_000
@@ -16,30 +17,22 @@ BINS = 256
 class Recorder(Part):
     """The latest `keep` episodes one by one, and all of them as sums in bins of steps."""
 
-    slot: Index
+    steps: int = counter()
+    episodes: int = counter(name="count")
+    terminations: int = counter()
+    began: int = counter()  # the first step of the latest episode
+    total: float = scalar()  # its return so far
+    magnitude: float = scalar()  # the sum of |reward|: 0 if none was ever seen, not finite if one was not
+    slot: Index = counter()
+    latest = kept(any_length=True)  # a ring of (return, length, *metrics)
+    shift: int = counter(below=62)  # a bin is 2^shift steps wide
+    bins = kept()  # sums of (return, length, *metrics, 1)
 
     def __init__(self, metrics: int, keep: int = KEPT_EPISODES) -> None:
-        self.keep = keep
-        self.steps = self.episodes = self.terminations = 0
-        self.began, self.total = 0, 0.0  # the first step and the return so far of the latest episode
-        self.magnitude = 0.0  # the sum of |reward|: 0 if none was ever seen, not finite if one was not
-        self.slot = 0
-        self.latest = np.zeros((0, 2 + metrics))  # a ring of (return, length, *metrics)
-        self.shift = 0  # a bin is 2^shift steps wide
-        self.bins = np.zeros((BINS, 3 + metrics))  # sums of (return, length, *metrics, 1)
+        self.keep, self.latest, self.bins = keep, np.zeros((0, 2 + metrics)), np.zeros((BINS, 3 + metrics))
 
-    def saved(self) -> tuple[str, ...]:
-        counters = "steps", "episodes", "terminations", "began", "total", "magnitude", "slot", "shift"
-        return *counters, "latest", "bins"
-
-    def sound(self) -> bool:
-        counts = indexes([self.steps, self.episodes, self.began], 2**62) and indexes(self.shift, 62)
-        return (
-            counts
-            and len(self.bins) == BINS
-            and self.slot == self.episodes % self.keep
-            and min(self.episodes, self.keep) <= len(self.latest) <= self.keep
-        )
+    def consistent(self) -> bool:
+        return self.slot == self.episodes % self.keep and min(self.episodes, self.keep) <= len(self.latest) <= self.keep
 
     def room(self) -> int:
         """Grow the ring if it is full. Returns the episode count at which to call this again."""

@@ -1,16 +1,23 @@
 """The unit that is written once: given a state, a reward and an ending, learn, record and choose the next action."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from tabrl.core.arrays import Floats
 from tabrl.core.compiling import compiled
 from tabrl.core.errors import TabrlError
-from tabrl.core.part import Part, walk
+from tabrl.core.fingerprint import is_ours
+from tabrl.core.part import Index, Part, walk
 from tabrl.core.primitives import rarely, vector
-from tabrl.learners.agent import Agent, Learner, Setup
-from tabrl.learners.schedules import Budget
-from tabrl.learners.table import Table, filled
+from tabrl.core.state import MisfitError, Snapshot, counter, kept, reserver, resize, restore, scalar, snapshot
+from tabrl.learners.agent import Agent
+from tabrl.learners.learner import Learner, Setup
+from tabrl.learners.schedules import Budget, Clock, clock_for
+from tabrl.learners.table import GuardedTable, Table, filled
+from tabrl.planning.objective import Objective
 from tabrl.states.base import StateMap
 from tabrl.training.recorder import KEPT_EPISODES, Recorder
 
@@ -21,53 +28,67 @@ OVER, BAD_STATE, BAD_MASK, BAD_REWARD = -1, -2, -3, -4
 class Step(Part):
     """An episode is truncated after `limit` steps, or when its return reaches `cutoff`.
 
-    `source` is whatever knows the current mask (`allows`) and the episode's metrics (`measure`).
+    For each state that does not end an episode, a driver calls `enter`, and passes the row that it returns to `begin`
+    or `advance`. `chosen` is then the action to take. `source` is whatever knows the current mask (`allows`) and the
+    episode's metrics (`measure`).
     """
 
+    learner: Learner = kept(name="")
+    recorder: Recorder = kept(name="episodes")
+    clock: Clock = kept(name="")
+    running: bool = scalar(False)
+    next_event: int = scalar(0)  # the step at which a schedule moves or this episode is cut off: one test serves both
     cutoff: float
 
     def __init__(self, learner: Learner, recorder: Recorder, limit: int, cutoff: float = math.inf) -> None:
         self.learner, self.recorder, self.limit, self.cutoff = learner, recorder, limit, cutoff
-        self.running = False
-        self.next_stair = 1  # the step at which a schedule next moves
-        self.next_event = 0  # that, or the step at which this episode is cut off: one test serves for both
+        self.clock = clock_for(learner)
 
-    def saved(self) -> tuple[str, ...]:
-        return "running", "next_stair", "next_event"
+    def width(self) -> int:
+        """The number of actions."""
+        return self.learner.table.width()
+
+    def enter(self, states: StateMap, row: int, source: Any) -> int:
+        """Take note of the state that was just mapped to `row`. Returns the learner's row for it, or BAD_MASK."""
+        row = self.learner.table.admit(states, row)
+        return row if self.restrict(row, source) else BAD_MASK
+
+    def chosen(self) -> int:
+        return self.learner.table.vetted(self.learner.row, self.learner.action)
 
     def begin(self, row: int) -> None:
+        self.learner.start(row)
         self.learner.row, self.learner.action = row, self.learner.choose(row)
         self.recorder.open()
-        self.next_event = min(self.next_stair, self.recorder.steps + self.limit)
+        self.next_event = min(self.clock.next_stair, self.recorder.steps + self.limit)
         self.running = True
 
     def advance(self, row: int, reward: float, terminated: bool, truncated: bool, source: Any) -> bool:
-        """Returns whether the episode goes on, in which case `learner.action` is the action to take."""
+        """Returns whether the episode goes on."""
         learner, recorder = self.learner, self.recorder
-        learner.table.visits[learner.row, learner.action] += 1
+        learner.table.count(learner.row, learner.action)
         learner.action = learner.learn(reward, row, terminated)
         learner.row = row
         recorder.add(reward)
         if rarely(recorder.steps >= self.next_event):
             truncated |= self.keep_time()
-        if rarely(terminated) or rarely(truncated) or rarely(recorder.total >= self.cutoff):
+        if rarely(terminated) or rarely(truncated) or rarely(recorder.total >= self.cutoff) or learner.wants_reset():
             self.end(terminated, source)
             return False
         return True
 
     def keep_time(self) -> bool:
         """Move the schedules on. Returns whether the episode has reached its limit."""
-        learner, steps, deadline = self.learner, self.recorder.steps, self.recorder.began + self.limit
-        if steps >= self.next_stair:
-            self.next_stair = min(learner.alpha.follow_steps(steps), learner.explorer.rate.follow_steps(steps))
-        self.next_event = min(self.next_stair, deadline)
+        clock, steps, deadline = self.clock, self.recorder.steps, self.recorder.began + self.limit
+        if steps >= clock.next_stair:
+            clock.next_stair = clock.follow_steps(self.learner, steps)
+        self.next_event = min(clock.next_stair, deadline)
         return steps >= deadline
 
     def end(self, terminated: bool, source: Any) -> None:
         self.learner.finish(terminated)
         self.recorder.close(terminated, vector(source.measure()))
-        self.learner.alpha.follow_episodes(self.recorder.episodes)
-        self.learner.explorer.rate.follow_episodes(self.recorder.episodes)
+        self.clock.follow_episodes(self.learner, self.recorder.episodes)
         self.running = False
 
     def restrict(self, row: int, source: Any) -> bool:
@@ -80,6 +101,34 @@ class Step(Part):
                 table.blocked[row, action] = not source.allows(action)
             table.refresh(row)
         return any_allowed or table.blocked.shape[1] == 0
+
+
+class PredictionStep(Step):
+    """Follows a given policy. The learner sees a problem with one action, so its one column holds state values.
+
+    `target` has the probabilities of the actions for each row, or a single row that holds wherever the next `enter`
+    leads. They are shared out among the actions that the mask allows.
+    """
+
+    action: Index = counter(below=lambda step, *_: step.target.shape[1], name="target_action")
+    target: Floats
+
+    def width(self) -> int:
+        return int(self.target.shape[1])
+
+    def enter(self, states: StateMap, row: int, source: Any) -> int:
+        at, total = row if len(self.target) > 1 else 0, 0.0
+        for action in range(self.width()):
+            total += self.target[at, action] * source.allows(action)
+        left = total * self.learner.random()
+        for action in range(self.width()):
+            if left >= 0 and self.target[at, action] * source.allows(action) > 0:
+                left -= self.target[at, action]
+                self.action = action
+        return self.learner.table.admit(states, row) if total > 0 else BAD_MASK
+
+    def chosen(self) -> int:
+        return self.action
 
 
 def new_step(
@@ -95,22 +144,35 @@ def new_step(
     keep: int = KEPT_EPISODES,
     q: Floats | None = None,
     cutoff: float = math.inf,
+    objective: Objective | None = None,
+    target: Floats | None = None,
+    may_reset: bool = True,
 ) -> Step:
-    """A step that has learned nothing yet, or that goes on in the caller's own `q`."""
+    """A step that has learned nothing yet, or that goes on in the caller's own `q`. `target` is a policy to predict."""
     states.reserve(1)
-    initial_q = agent.initial_q or 0.0
-    table = Table(filled(states.capacity(), actions, initial_q) if q is None else q, masked)
-    table.resize(states.capacity(), initial_q)
-    return Step(agent.learner(Setup(agent, table, budget, seed)), Recorder(metrics, keep), limit, cutoff)
+    rows, initial_q = states.capacity(), agent.initial_q or 0.0
+    if target is not None:
+        if np.shape(target) != (1, actions) and (states.grows or np.shape(target) != (rows, actions)):
+            raise TabrlError(f"the policy to evaluate needs {actions} probabilities for each of {rows:,} states")
+        actions, masked = 1, False
+    kind = Table if is_ours(agent.learner) else GuardedTable
+    table = kind(filled(rows, actions, initial_q) if q is None else q, masked, initial_q)
+    resize(table, rows, actions)
+    learner = agent.learner(Setup(agent, table, budget, seed, objective, may_reset))
+    resize(learner, rows, actions)  # the parts that it made for itself
+    step = (Step if target is None else PredictionStep)(learner, Recorder(metrics, keep), limit, cutoff)
+    if target is not None:
+        step.target = np.array(target, float, order="C")  # type: ignore[attr-defined]
+    return step
 
 
 class Stores:
-    """Keeps a step's growing stores ahead of it. Compiled code never allocates."""
+    """A step and its state map, as Python sees them. It keeps what grows ahead, since compiled code never allocates."""
 
     def __init__(self, states: StateMap, step: Step) -> None:
         self.states, self.step = states, step
         parts = [part for _, part in walk(step)]
-        self.growing = [part for part in (states, *parts) if type(part).reserve is not Part.reserve]
+        self.growing = [reserver(step), *(part.reserve for part in parts if hasattr(part, "reserve"))]
         self.tables = [part for part in parts if isinstance(part, Table)]
 
     def refresh(self) -> None:
@@ -119,12 +181,37 @@ class Stores:
             compiled(table.refresh_all)()
 
     def reserve(self, steps: int) -> int:
-        for part in self.growing:
-            steps = part.reserve(steps)
-        if self.states.grows and self.states.capacity() > len(self.step.learner.table.q):
-            self.step.learner.resize(self.states.capacity())
-            self.refresh()
+        """Returns how many of `steps` there is now room for. `make_room` also sees to the episodes."""
+        if self.states.grows:
+            steps = self.states.reserve(steps)
+            if self.states.capacity() > len(self.step.learner.table.q):
+                self.step.learner.resize(self.states.capacity())
+                self.refresh()
+        for reserve in self.growing:
+            steps = reserve(steps)
         return steps
+
+    def make_room(self, steps: int, episodes: int) -> tuple[int, int]:
+        """How many of these steps and episodes can now be played: at least one of each."""
+        recorder = self.step.recorder
+        return self.reserve(steps), min(recorder.room() - recorder.episodes, episodes)
+
+    def stands_at(self, observation: Any) -> bool:
+        """Whether the learner is in this state."""
+        return self.states.find(observation) == self.step.learner.row
+
+    def snapshot(self) -> Snapshot:
+        """All that changes as the run goes on. Arrays are not copied."""
+        return snapshot(self.step) | {f"states/{name}": value for name, value in snapshot(self.states).items()}
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        """Put a snapshot into a new step and map. It may come from a file; one that does not fit raises MisfitError."""
+        restore(
+            self.states, {name.removeprefix("states/"): saved[name] for name in saved if name.startswith("states/")}
+        )
+        if np.shape(saved.get("q", ()))[:1] != (self.states.capacity(),):
+            raise MisfitError("q")
+        restore(self.step, saved, self.states.capacity(), self.step.learner.table.width())
 
     def error(self, code: int, reward: object = None) -> TabrlError:
         if code == BAD_STATE:

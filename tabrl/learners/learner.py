@@ -1,0 +1,156 @@
+"""A learner: the compiled part that holds the values, and has a rule to update them and a way to explore."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tabrl.core.arrays import Flags, Floats, Integers
+from tabrl.core.fingerprint import is_ours
+from tabrl.core.part import Index, Numbers, Part, block_of
+from tabrl.core.state import ACTIONS, ROWS, counter, kept, resize
+from tabrl.core.streams import derive
+from tabrl.learners.exploration import EpsilonGreedy, Explorer
+from tabrl.learners.schedules import Budget, Rate
+from tabrl.learners.table import Table
+from tabrl.planning.objective import Objective
+from tabrl.states.base import check_size
+
+
+class Setup(NamedTuple):
+    """What a learner is built from."""
+
+    agent: Any  # with no setting left open
+    table: Table
+    budget: Budget
+    seed: int
+    objective: Objective | None = None  # what the run is scored by, if that is known
+    may_reset: bool = True  # whether `wants_reset` is heeded, as it is not where the user owns the loop
+
+
+class Learner(Part):
+    """An update rule. Override `learn`, in plain Python that Numba can compile, and name the class in an `Agent`.
+
+    self.row, self.action: the state that it is in, as a row of the table, and the action that it took there.
+    self.table: `q[row, action]`, `visits[row, action]`, `max(row)`, `allows(row, action)` and `width()`.
+    Each of the agent's settings is an attribute too. `per_state` and `per_pair` declare further tables.
+
+    >>> import tabrl
+    >>> class Myopic(tabrl.Learner):
+    ...     def learn(self, reward, after, terminated):
+    ...         self.update(self.row, self.action, reward)
+    ...         return self.choose(after)
+    """
+
+    row: Index = counter(below=ROWS)
+    action: Index = counter(below=ACTIONS)
+    table: Table = kept(name="")
+    explorer: Explorer = kept(name="exploration")
+    gamma: float
+    initial_q: float
+
+    def __init_subclass__(cls) -> None:
+        if not is_ours(cls):
+            cls.checked = True
+        super().__init_subclass__()
+
+    def __init__(self, setup: Setup) -> None:
+        agent, budget = setup.agent, setup.budget
+        self.table, self.alpha = setup.table, Rate(agent.alpha, budget)
+        self.gamma, self.initial_q = agent.gamma, agent.initial_q
+        if agent.exploration is None:
+            self.explorer = EpsilonGreedy(agent.epsilon, budget)
+        else:
+            self.explorer = agent.exploration.explorer(budget)
+        for name, value in agent.own_settings().items():
+            setattr(self, name, Rate(value, budget) if name in agent.schedules() else value)
+        self.reseed(setup.seed)
+        resize(self, *self.table.stored().shape)
+
+    # Compiled: what a rule overrides.
+
+    def learn(self, reward: float, after: int, terminated: bool) -> int:
+        """Learn that `self.action` in `self.row` paid `reward` and led to the row `after`. Returns the next action."""
+        raise NotImplementedError
+
+    def choose(self, row: int) -> int:
+        """The action to take in a state: by default ε-greedy on the table, or as the agent's `exploration` says."""
+        return self.explorer.choose(self.table, row)
+
+    def start(self, row: int) -> None:
+        """An episode begins in this state. `choose` is called next."""
+
+    def finish(self, terminated: bool) -> None:
+        """The episode is over; `self.row` and `self.action` are where it would have gone on from."""
+
+    def wants_reset(self) -> bool:
+        """Asked after each step: whether to cut the episode off."""
+        return False
+
+    # Compiled: what a rule calls.
+
+    def target(self, reward: float, later: float, terminated: bool) -> float:
+        """r + γ × later, or r alone at the end of an episode."""
+        return reward if terminated else reward + self.gamma * later
+
+    def step_size(self, row: int, action: int) -> float:
+        return self.alpha.at(self.table.tries(row, action))
+
+    def update(self, row: int, action: int, target: float) -> None:
+        """Q(s, a) += α [target − Q(s, a)]"""
+        self.table.move(row, action, self.step_size(row, action), target)
+
+    def random(self) -> float:
+        """Uniform in [0, 1), from the run's seed."""
+        return self.explorer.rng.random()
+
+    # Python: what the rest of tabrl asks. Rows past the state map's count are spare.
+
+    def values(self) -> Floats:
+        """Rows × actions, as a live view."""
+        return self.table.stored()
+
+    def policy(self) -> Floats | None:
+        """The probability of each action in each row, or None if the policy is greedy on `values`."""
+        return None
+
+    def visits(self) -> Integers:
+        return self.table.stored("visits")
+
+    def allowed(self) -> Flags:
+        """Rows × actions, by the mask last seen in each state."""
+        return self.table.allowed()
+
+    def conclude(self) -> None:
+        """Bring `values` up to date. This never changes how the run goes on."""
+
+    def unsettled(self) -> str | None:
+        """Why more training may still change the policy: "" if it has settled, None if the learner cannot tell."""
+        return None
+
+    def rule_out(self, allowed: Flags) -> None:
+        """Obey a mask for each row before any is seen. A row that allows nothing is an ending, and is left alone."""
+        if self.table.masked:
+            self.table.blocked[: len(allowed)] = ~allowed & allowed.any(axis=1, keepdims=True)
+
+    def reseed(self, seed: int) -> None:
+        self.explorer.rng.state = derive(seed, "learner")
+
+    def resize(self, rows: int) -> None:
+        """Make room for more states."""
+        check_size(rows, self.table.width())
+        self.table.initial_q = self.initial_q
+        resize(self, rows, self.table.width())
+
+    def saved(self) -> tuple[str, ...]:
+        """Of a user's learner, every number and array: nothing is lost for want of a declaration."""
+        if is_ours(self.__class__):
+            return ()
+        kinds = block_of(self).layout.kinds
+        values = {name: getattr(self, name) for name in kinds}
+        arrays = [name for name, value in values.items() if isinstance(value, np.ndarray) and value.flags.writeable]
+        return *(name for name in kinds if isinstance(kinds[name], Numbers)), *arrays
+
+
+def effective_horizon(gamma: float) -> float:
+    """1 / (1 − γ), by which a reward is multiplied to get its worth for ever. At γ = 1 it is still finite."""
+    return 1 / max(1 - gamma, 0.001)
