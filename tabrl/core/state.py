@@ -167,6 +167,7 @@ def restore(part: Part, saved: Mapping[str, Any], rows: int = 0, actions: int = 
     for name, inner, attribute, field in members:
         if field.saved and not _within_bounds(inner, getattr(inner, attribute), field, rows, actions):
             raise MisfitError(name)
+    reserver(part)(1)
     for _, inner in walk(part):
         if not getattr(inner, "consistent", getattr(inner, "sound", lambda: True))():
             raise MisfitError(type(inner).__name__)
@@ -215,7 +216,7 @@ def _size(size: Size, part: Part, rows: int, actions: int) -> int:
 
 
 def _within_bounds(part: Part, value: Any, field: Field, rows: int, actions: int) -> bool:
-    if field.used and not 0 <= operator.attrgetter(field.used)(part) < len(value):
+    if field.used and not 0 <= operator.attrgetter(field.used)(part) <= len(value):
         return False
     columns = zip(value.T, field.below, strict=True) if isinstance(field.below, tuple) else [(value, field.below)]
     return all(bound is None or indexes(values, _size(bound, part, rows, actions)) for values, bound in columns)

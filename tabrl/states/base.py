@@ -45,6 +45,10 @@ class StateMap(Part):
         """The row, or INVALID, after which `complaint` says why. A map that grows gives a new state a new row."""
         raise NotImplementedError
 
+    def known_row(self, observation: Any) -> int:
+        """As `row`, but a new state is UNSEEN."""
+        return self.row(observation)
+
     def put(self, observation: Any) -> int:
         """Returns the number to pass to `staged`."""
         raise NotImplementedError

@@ -71,6 +71,9 @@ class Hashed(Cells):
     def row(self, observation: Any) -> int:
         return self.look_up(vector(observation), True)
 
+    def known_row(self, observation: Any) -> int:
+        return self.look_up(vector(observation), False)
+
     def peek(self, number: int) -> int:
         return self.look_up(self.values, False)
 

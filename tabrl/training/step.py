@@ -206,9 +206,8 @@ class Stores:
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         """Put a snapshot into a new step and map. It may come from a file; one that does not fit raises MisfitError."""
-        restore(
-            self.states, {name.removeprefix("states/"): saved[name] for name in saved if name.startswith("states/")}
-        )
+        inner = {name.removeprefix("states/"): value for name, value in saved.items() if name.startswith("states/")}
+        restore(self.states, inner)
         if np.shape(saved.get("q", ()))[:1] != (self.states.capacity(),):
             raise MisfitError("q")
         restore(self.step, saved, self.states.capacity(), self.step.learner.table.width())
