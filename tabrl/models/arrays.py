@@ -1,65 +1,148 @@
-"""Models that are already Python values: matrices, a Gymnasium-style table, or rules to explore."""
+"""Models that are already numbers: matrices, or a Gymnasium-style table."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabrl.core.errors import TabrlError
+from tabrl.core.arrays import Floats, Integers
+from tabrl.core.errors import TabrlError, unknown
 from tabrl.models.outcomes import Outcomes
+from tabrl.states.base import check_size
+
+LAYOUTS = "ASS", "SAS"
 
 
-def read_matrices(transitions: Any, rewards: Any, start: Any) -> Outcomes:
-    from scipy import sparse
+class _Rows(NamedTuple):
+    """Every form comes down to a sparse matrix with a row for each pair that is listed."""
 
-    try:
-        matrices = [
-            sparse.coo_array(matrix if sparse.issparse(matrix) else np.asarray(matrix, float)) for matrix in transitions
-        ]
-        shapes = {matrix.shape for matrix in matrices}
-    except (TypeError, ValueError) as error:
-        raise TabrlError(f"transitions must hold one (S, S) matrix of numbers for each action ({error})") from None
-    states, actions = max(shapes, default=(0,))[0], len(matrices)
-    if shapes != {(states, states)} or not states:
-        raise TabrlError(f"transitions must have the shape (A, S, S), but its {actions} matrices are {sorted(shapes)}")
-    state, after = (np.concatenate([matrix.coords[axis] for matrix in matrices]).astype(np.int64) for axis in (0, 1))
-    action = np.repeat(np.arange(actions), [matrix.nnz for matrix in matrices])
-    probability = np.concatenate([matrix.data for matrix in matrices]).astype(float)
-    pair = state * actions + action
-    listed = np.bincount(pair, minlength=states * actions) > 0
-    if not listed.all():
+    actions: int
+    pair: Integers
+    matrix: Any
+    reward: Any  # one for each row, or a matrix of the same shape
+
+
+def read_matrices(
+    transitions: Any, rewards: Any, start: Any, costs: bool, layout: str | None, indices: tuple[Any, Any]
+) -> Outcomes:
+    if indices[0] is None and indices[1] is None:
+        actions, pair, matrix, reward = _stacked(transitions, rewards, layout)
+    else:
+        actions, pair, matrix, reward = _listed(transitions, rewards, *indices)
+    states = matrix.shape[1]
+    check_size(states, actions)
+    if (pair[1:] < pair[:-1]).any():  # sorting rows is far quicker than sorting outcomes
+        order = np.argsort(pair, kind="stable")
+        pair, matrix, reward = pair[order], matrix[order], reward[order]
+    matrix.eliminate_zeros()
+    counts, sign = np.diff(matrix.indptr), -1.0 if costs else 1.0
+    if reward.ndim == 1:
+        _refuse_lost_rewards(pair // actions, counts, reward)
+        reward = np.repeat(reward, counts)
+    else:
+        reward = np.ravel(reward[np.repeat(np.arange(len(pair)), counts), matrix.indices])
+    reward *= sign
+    columns = [np.repeat(pair.astype(np.uint32), counts), matrix.indices, reward, matrix.data]
+    if (banned := np.isneginf(reward)).any():
+        columns = _without(columns, banned, states, actions)
+    pair, after, reward, probability = columns
+    outcomes = Outcomes(states, actions, pair, after, reward, probability, np.empty(0, np.bool_), start)
+    return outcomes._replace(terminated=outcomes.absorbing()[after])
+
+
+def _stacked(transitions: Any, rewards: Any, layout: str | None) -> _Rows:
+    """pymdptoolbox's (A, S, S), or QuantEcon's (S, A, S)."""
+    if layout is not None and layout not in LAYOUTS:
+        raise unknown("layout", layout, LAYOUTS)
+    matrix, shape = _stack(transitions, "transitions")
+    fitting = [name for name, axis in zip(LAYOUTS, (1, 0), strict=True) if len(shape) == 3 and shape[axis] == shape[2]]
+    if not matrix.shape[1] or not set(fitting) & ({layout} if layout else {*LAYOUTS}):
         raise TabrlError(
-            "the probabilities of action {1} in state {0} sum to 0, not 1".format(*divmod(listed.argmin(), actions))
+            f"transitions must have the shape (A, S, S) or (S, A, S){f', as layout={layout!r} says' if layout else ''}"
+            f", not {shape}; they come before the rewards, and state-action pairs need s_indices= and a_indices="
         )
-    reward = _rewards(rewards, matrices, state, action)
-    moving = np.zeros(states, np.bool_)
-    moving[state[((after != state) | (reward != 0)) & (probability > 0)]] = True
-    return Outcomes(states, actions, pair, after, reward, probability, ~moving[after], start)
+    by_action, states = (layout or fitting[0]) == "ASS", shape[2]
+    actions = shape[0 if by_action else 1]
+    pair = np.arange(states * actions).reshape(states, actions).ravel("F" if by_action else "C")
+    reward, given = _stack(rewards, "rewards", dense=True)
+    if given in ((states, actions), (states,)):
+        reward = np.broadcast_to(reward.reshape(states, -1), (states, actions)).ravel()[pair]
+    elif given != shape:
+        raise TabrlError(
+            f"rewards must be numbers in the shape (S, A) = ({states}, {actions}), (S,) or that of the transitions, "
+            f"not {given}"
+        )
+    return _Rows(actions, pair, matrix, reward)
 
 
-def _rewards(rewards: Any, matrices: list[Any], state: Any, action: Any) -> Any:
+def _listed(transitions: Any, rewards: Any, s_indices: Any, a_indices: Any) -> _Rows:
+    """QuantEcon's state-action pairs."""
+    (matrix, shape), (reward, given) = _stack(transitions, "transitions"), _stack(rewards, "rewards", dense=True)
+    state, action = np.asarray(s_indices), np.asarray(a_indices)
+    if not (len(shape) == 2 and state.shape == action.shape == given == shape[:1] and len(state)):
+        raise TabrlError(
+            "with L state-action pairs, transitions must have the shape (L, S), and rewards, s_indices and a_indices "
+            f"(L,); they have {shape}, {given}, {state.shape} and {action.shape}"
+        )
+    if {state.dtype.kind, action.dtype.kind} - {*"iu"} or min(state.min(), action.min()) < 0 or state.max() >= shape[1]:
+        raise TabrlError(f"s_indices must be integers from 0 to {shape[1] - 1:,}, and a_indices integers from 0")
+    actions = int(action.max()) + 1
+    return _Rows(actions, state.astype(np.int64) * actions + action.astype(np.int64), matrix, reward)
+
+
+def _stack(given: Any, name: str, dense: bool = False) -> tuple[Any, tuple[int, ...]]:
+    """The numbers with their first two of three axes joined, and the shape that they came in.
+
+    The result is a sparse matrix of our own unless `dense`, when only a list of sparse matrices stays sparse.
+    """
     from scipy import sparse
 
-    actions, states = len(matrices), matrices[0].shape[0]
     try:
-        if not sparse.issparse(rewards) and np.iterable(rewards) and all(np.ndim(item) == 2 for item in rewards):
-            if [np.shape(item) for item in rewards] == [(states, states)] * actions:
-                tables = (
-                    sparse.csr_array(item) if sparse.issparse(item) else np.asarray(item, float) for item in rewards
-                )
-                return np.concatenate([table[matrix.coords] for table, matrix in zip(tables, matrices, strict=True)])
-        else:
-            table = np.asarray(rewards.toarray() if sparse.issparse(rewards) else rewards, float)
-            if table.shape in ((states, actions), (states,)):
-                return table[state, action] if table.ndim == 2 else table[state]
-    except (TypeError, ValueError):
-        pass
-    raise TabrlError(
-        f"rewards must be numbers in the shape (S, A) = ({states}, {actions}), (S,) or (A, S, S), to match transitions"
-    )
+        if sparse.issparse(given) and given.ndim < 3:
+            return given.toarray().astype(float) if dense else sparse.csr_array(
+                given, dtype=float, copy=True
+            ), given.shape
+        if not sparse.issparse(given) and np.iterable(given):
+            given = given if isinstance(given, np.ndarray) and given.dtype != object else list(given)
+            if isinstance(given, list) and any(map(sparse.issparse, given)):
+                blocks = [sparse.csr_array(block, dtype=float) for block in given]
+                if len({block.shape for block in blocks}) > 1:
+                    raise ValueError("its matrices differ in shape")
+                return sparse.vstack(blocks, "csr").copy(), (len(blocks), *blocks[0].shape)
+        table = np.asarray(given.toarray() if sparse.issparse(given) else given, float)
+    except (TypeError, ValueError) as error:
+        raise TabrlError(f"{name} must be an array of numbers, or a list of sparse matrices ({error})") from None
+    flat = table.reshape(-1, table.shape[-1]) if table.ndim > 2 and table.size else table
+    return flat if dense else sparse.csr_array(flat if flat.ndim == 2 else (0, 0)), table.shape
 
 
-def read_table(table: Any, start: Any) -> Outcomes:
+def _refuse_lost_rewards(state: Integers, counts: Integers, reward: Floats) -> None:
+    """A state whose rows are all zero is terminal. A reward there is meant to be paid on arrival, or is a slip."""
+    lost = (np.bincount(state, counts)[state] == 0) & np.isfinite(reward) & (reward != 0)
+    if lost.any():
+        raise TabrlError(
+            f"state {state[lost.argmax()]} has no transitions, so its reward would never be paid; "
+            "make that 0, or lead from it to a state that stays put and pays 0"
+        )
+
+
+def _without(columns: list[Any], banned: Any, states: int, actions: int) -> list[Any]:
+    """The outcomes of the actions that have no banned outcome."""
+    available = np.zeros((2, states * actions), np.bool_)
+    available[:, columns[0]] = True
+    available[1, columns[0][banned]] = False
+    before, now = available.reshape(2, states, actions).any(axis=2)
+    kept = available[1, columns[0]]
+    columns = [column[kept] for column in columns]
+    if (stuck := (before & ~now)[columns[1]]).any():
+        raise TabrlError(
+            f"state {columns[1][stuck.argmax()]} can be reached, but every action there is infinitely bad; "
+            "allow one, or ban the actions that lead there"
+        )
+    return columns
+
+
+def read_table(table: Any, start: Any, costs: bool = False) -> Outcomes:
     def numbered(items: Any) -> Iterable[tuple[int, Any]]:
         return items.items() if isinstance(items, Mapping) else enumerate(items)
 
@@ -70,41 +153,16 @@ def read_table(table: Any, start: Any) -> Outcomes:
             for action, outcomes in numbered(by_action)
             for probability, after, reward, terminated in outcomes
         ]
-        rows = np.array(listed, float).reshape(-1, 6)
+        columns = np.array(listed, float).reshape(-1, 6).T
     except (TypeError, ValueError):
         raise TabrlError(
-            "table[state][action] must list (probability, next state, reward, terminated), as numbers"
+            "table[state][action] must list (probability, next state, reward, terminated), as numbers; "
+            "MDP.from_rules takes states of any kind"
         ) from None
-    numbers = rows[:, :3]
-    if not len(rows) or not ((numbers >= 0) & (numbers < 2**31)).all() or (numbers % 1).any():
+    numbers = columns[:3]
+    if not listed or not ((numbers >= 0) & (numbers < 2**31)).all() or (numbers % 1).any():
         raise TabrlError("the table must have outcomes, and number its states and actions from 0")
-    states = max(len(table), int(rows[:, 0].max()) + 1)
-    return _from_rows(rows, states, int(rows[:, 1].max()) + 1, start)
-
-
-def explore(
-    starts: Iterable[tuple[float, Hashable]], outcomes: Callable[..., Any], actions: int, most_outcomes: float
-) -> tuple[Outcomes, list[Hashable]] | None:
-    """The outcomes of every state that can be reached, and those states in the order that they were numbered."""
-    chances: dict[Hashable, float] = {}
-    for chance, state in starts:
-        chances[state] = chances.get(state, 0) + chance
-    states, rows = list(chances), []
-    numbers = {state: number for number, state in enumerate(states)}
-    for number, state in enumerate(states):  # the list grows as states are found
-        for action in range(actions):
-            for chance, after, reward, terminated in outcomes(state, action):
-                if not terminated and after not in numbers:
-                    numbers[after] = len(states)
-                    states.append(after)
-                rows.append((number, action, number if terminated else numbers[after], reward, chance, terminated))
-        if len(rows) > most_outcomes:
-            return None
-    return _from_rows(np.array(rows, float), len(states), actions, [chances.get(state, 0) for state in states]), states
-
-
-def _from_rows(rows: Any, states: int, actions: int, start: Any) -> Outcomes:
-    state, action, after = rows[:, :3].T.astype(np.int64)
-    return Outcomes(
-        states, actions, state * actions + action, after, rows[:, 3].copy(), rows[:, 4].copy(), rows[:, 5] != 0, start
-    )
+    state, action, after = numbers.astype(np.int64)
+    states, actions = max(len(table), int(state.max()) + 1), int(action.max()) + 1
+    reward = -columns[3] if costs else columns[3]
+    return Outcomes(states, actions, state * actions + action, after, reward, columns[4], columns[5] != 0, start)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
-from tabrl.core.errors import TabrlError, unknown, whole
+from tabrl.core.errors import TabrlError, flag, unknown, whole
 from tabrl.core.files import FilePath
-from tabrl.models import arrays, grid, spreadsheet
-from tabrl.models.outcomes import Outcomes, check
+from tabrl.models import arrays, grid, rules, spreadsheet, storing
+from tabrl.models.log import Log
+from tabrl.models.outcomes import ARRAYS, Outcomes, check
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +22,9 @@ class MDP:
 
     The outcomes of action a in state s are those from `first[s × actions + a]` up to the next entry of `first`. An
     action with none is not available. Outcomes that differ only in their reward are kept apart.
+
+    >>> MDP.from_grid("S.G")
+    MDP(3 states, 4 actions, 12 outcomes)
     """
 
     actions: int
@@ -40,19 +44,16 @@ class MDP:
     dimensions: Sequence[str] = ()  # the name of each part of an observation
     costs: bool = False  # the problem was stated in costs: `reward` holds their negatives, and results are costs again
     notes: Sequence[str] = ()  # how the model was read or derived, for the summary
+    log: Log | None = None  # the evidence, if the model is only an estimate from logged rows
 
     def __post_init__(self) -> None:
-        check(self.actions, self.first, self.after, self.reward, self.probability, self.terminated, self.start)
-        if (self.start[~self.allowed.any(axis=1)] > 0).any():
-            raise TabrlError("the start state has no actions, so every episode would be empty; give another start")
-        named = len(self.state_names) in (0, self.states) and len(self.action_names) in (0, self.actions)
-        if not named or (self.grid and {len(row) * len(self.grid) for row in self.grid} != {self.states}):
-            raise TabrlError("the model's names or map do not match its size")
+        check(self)
         for array in self.arrays().values():
             array.flags.writeable = False
 
     def __repr__(self) -> str:
-        return f"MDP({self.states:,} states, {self.actions:,} actions, {len(self.after):,} outcomes)"
+        size = f"from a log of {self.log.rows:,} rows" if self.log else f"{len(self.after):,} outcomes"
+        return f"MDP({self.states:,} states, {self.actions:,} actions, {size})"
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, so that a model's digest does not depend on how it has been used."""
@@ -70,23 +71,42 @@ class MDP:
     @functools.cached_property
     def live(self) -> Flags:
         """Whether anything is left to decide in each state: it is not terminal."""
-        owner = np.repeat(np.arange(self.states, dtype=np.uint32), np.diff(self.first[:: self.actions]))
-        live = np.zeros(self.states, np.bool_)
-        live[owner[~self.terminated | (self.after != owner) | (self.reward != 0)]] = True
+        bounds = self.first[:: self.actions]
+        live = bounds[1:] > bounds[:-1]
+        if self.log is None and self.terminated.any():
+            ends, begins = np.flatnonzero(live), bounds[:-1][live]
+            idle = np.logical_and.reduceat(self.terminated & (self.reward == 0), begins)
+            for extreme in np.minimum, np.maximum:
+                idle &= extreme.reduceat(self.after, begins) == ends
+            live[ends[idle]] = False
         return live
 
     def arrays(self) -> dict[str, AnyArray]:
-        return {
-            name: getattr(self, name) for name in ("first", "after", "reward", "probability", "terminated", "start")
-        }
+        return {name: getattr(self, name) for name in ARRAYS}
+
+    def to_data(self) -> dict[str, Any]:
+        """Everything that `from_data` needs, each value a plain array or else fit for JSON."""
+        return storing.to_data(self)
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "MDP":
+        """From what `to_data` gave. It may have come from a damaged file, so all of it is checked."""
+        return cls(**storing.fields_from(data))
 
     def state_name(self, state: int) -> str:
         if self.grid:
             return "row {}, column {}".format(*(1 + place for place in divmod(state, len(self.grid[0]))))
-        return self.state_names[state] if self.state_names else str(state)
+        if self.state_names or self.observations is None:
+            return self.state_names[state] if self.state_names else str(state)
+        seen = self.observations[state]
+        if isinstance(seen, np.ndarray):
+            seen = tuple(seen.tolist()) if len(seen) > 1 else seen.item()
+        if isinstance(seen, tuple) and len(seen) == len(self.dimensions):
+            return ", ".join(f"{name} {part}" for name, part in zip(self.dimensions, seen, strict=True))
+        return str(seen)
 
     def action_name(self, action: Any) -> str:
-        return self.action_names[action] if self.action_names else str(action)
+        return self.action_names[action] if self.action_names else str(self.choices[action] if self.choices else action)
 
     def state_number(self, state: Any) -> int:
         """For a state given by name or by number."""
@@ -115,20 +135,54 @@ class MDP:
 
     @classmethod
     def of(cls, outcomes: Outcomes, **labels: Any) -> "MDP":
-        return cls(**outcomes.packed(), **labels)
+        return cls(**outcomes.packed(labels.get("observations"), labels.get("choices", ())), **labels)
 
     @classmethod
-    def from_arrays(cls, transitions: Any, rewards: Any, start: int | Sequence[float] = 0) -> "MDP":
-        """From `transitions[a][s, s']`, dense or sparse, and `rewards` of shape (S, A), (S,) or (A, S, S).
+    def from_arrays(
+        cls,
+        transitions: Any,
+        rewards: Any = None,
+        start: int | Sequence[float] = 0,
+        *,
+        costs: Any = False,
+        layout: str | None = None,
+        s_indices: Any = None,
+        a_indices: Any = None,
+    ) -> "MDP":
+        """From the arrays of pymdptoolbox or QuantEcon.
 
-        `start` is a state or a distribution. A state that no action leaves, and that pays nothing, ends the episode.
+        transitions: (A, S, S), dense or a list of sparse matrices, or (S, A, S). A row of zeros is an action that is
+            not available. A state that no action leaves, and that pays nothing, ends the episode.
+        rewards: (S, A), (S,) or the shape of the transitions. Minus infinity is an action that is not available.
+        start: a state or a distribution.
+        costs: costs in place of the rewards, or True if `rewards` holds costs.
+        layout: "ASS" or "SAS". It is needed only for (S, A, S) with as many actions as states.
+        s_indices, a_indices: the state and action of each of L pairs; transitions are then (L, S), and rewards (L,).
+
+        >>> MDP.from_arrays([[[0.1, 0.9], [0.1, 0.9]], [[1, 0], [1, 0]]], [[0, 0], [4, 2]])
+        MDP(2 states, 2 actions, 6 outcomes)
         """
-        return cls.of(arrays.read_matrices(transitions, rewards, start))
+        if not isinstance(costs, bool | np.bool_):
+            if rewards is not None:
+                raise TabrlError("give rewards or costs, not both")
+            rewards, costs = costs, True
+        outcomes = arrays.read_matrices(transitions, rewards, start, costs, layout, (s_indices, a_indices))
+        unsure = outcomes.states == outcomes.actions > 1 and layout is None and s_indices is None
+        notes = ["With as many actions as states, the transitions were read as (A, S, S); else give layout='SAS'."]
+        return cls.of(outcomes, costs=bool(costs), notes=notes * unsure)
 
     @classmethod
-    def from_table(cls, table: Mapping[int, Any] | Sequence[Any], start: int | Sequence[float] = 0) -> "MDP":
-        """From a Gymnasium-style `P`: `table[s][a]` lists (probability, next state, reward, terminated)."""
-        return cls.of(arrays.read_table(table, start))
+    def from_table(
+        cls, table: Mapping[int, Any] | Sequence[Any], start: int | Sequence[float] = 0, *, costs: bool = False
+    ) -> "MDP":
+        """From a Gymnasium-style `P`: `table[s][a]` lists (probability, next state, reward, terminated).
+
+        `start` is a state or a distribution. With `costs`, the third value is a cost.
+
+        >>> MDP.from_table({0: {0: [(0.5, 0, 0, False), (0.5, 0, 1, True)]}})
+        MDP(1 states, 1 actions, 2 outcomes)
+        """
+        return cls.of(arrays.read_table(table, start, flag("costs", costs)), costs=bool(costs))
 
     @classmethod
     def from_grid(
@@ -143,6 +197,9 @@ class MDP:
 
         With chance `slip` a move goes to one side or the other. A move pays the reward of the kind of cell that it
         ends in, and goals and holes end the episode.
+
+        >>> MDP.from_grid(["S.", "HG"], slip=0.1).state_name(3)
+        'row 2, column 2'
         """
         rows = grid.parse(text)
         outcomes = grid.moves(rows, slip, goal_reward, hole_reward, step_reward)
@@ -160,15 +217,37 @@ class MDP:
     @classmethod
     def from_rules(
         cls,
-        starts: Iterable[tuple[float, Hashable]],
-        outcomes: Callable[[Any, int], Iterable[tuple[float, Hashable, float, bool]]],
-        actions: int,
-        observe: Callable[[Any], Any],
+        starts: Any,
+        outcomes: Callable[[Any, Any], Iterable[Any]],
+        actions: rules.Actions,
+        observe: Callable[[Any], Any] | None = None,
         most_outcomes: float = math.inf,
-    ) -> "MDP | None":
-        """From every state that can be reached from the (chance, state) pairs in `starts`; None if there are too many.
+        *,
+        costs: bool = False,
+        dimensions: Sequence[str] = (),
+    ) -> Any:
+        """From a function that lists the outcomes of an action. The states are all those that can be reached.
 
-        `outcomes(state, action)` yields (chance, next state, reward, terminated).
+        starts: one state, which is any hashable value; a list of (chance, state); or a dict of each state's chance.
+        outcomes: `outcomes(state, action)` gives (chance, next state, reward) for each, and perhaps `terminated`.
+        actions: their number, a list, or a function of the state that gives either. A state with none is terminal.
+        observe: what a learner sees of a state, if not all of it.
+        most_outcomes: with more than this many, the result is None.
+        costs: the third value of an outcome is a cost.
+        dimensions: a name for each part of a state. Those of a namedtuple or a dataclass are known.
+
+        >>> def sell(stock, price):
+        ...     return [(1 / price, stock - 1, price), (1 - 1 / price, stock, 0)]
+        >>> MDP.from_rules(2, sell, lambda stock: [2, 5] if stock else []).observations
+        [2, 1, 0]
         """
-        found = arrays.explore(starts, outcomes, actions, most_outcomes)
-        return found and cls.of(found[0], observations=np.array([observe(state) for state in found[1]]))
+        if not (found := rules.explore(starts, outcomes, actions, most_outcomes, flag("costs", costs))):
+            return None
+        listed, states, choices = found
+        return cls.of(
+            listed,
+            observations=rules.shown(states, observe),
+            choices=() if [*map(repr, choices)] == [*map(repr, range(len(choices)))] else choices,
+            dimensions=tuple(dimensions) or rules.fields_of(observe(states[0]) if observe else states[0]),
+            costs=bool(costs),
+        )
