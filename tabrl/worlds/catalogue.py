@@ -21,6 +21,13 @@ WORLDS = {
     "smartcab": Entry(
         "tabrl/Smartcab-v0", "smartcab.classic:Classic", "smartcab", 100_000, "drive a cab through lights"
     ),
+    "smartcab-revised": Entry(
+        "tabrl/SmartcabRevised-v0",
+        "smartcab.revised:Revised",
+        "smartcab",
+        100_000,
+        "the same, but waiting pays nothing",
+    ),
     "smartcab-city": Entry(
         "tabrl/SmartcabCity-v0", "smartcab.city:City", "smartcab", 100_000, "the same, with right of way"
     ),

@@ -8,6 +8,7 @@ import tabrl
 from tabrl.problems.problem import Problem
 from tabrl.training.evaluation import reference_score
 from tabrl.worlds.smartcab.city import OFFENCES, City
+from tabrl.worlds.smartcab.revised import breach
 from tabrl.worlds.smartcab.traffic import FORWARD, LEFT, RIGHT, WAIT, offence
 
 
@@ -31,6 +32,30 @@ def test_classic_random_and_rule_following():
 def test_classic_q_learning(settings, arrivals, error):
     runs = [tabrl.train("smartcab", tabrl.QLearning(*settings), episodes=100, seed=seed) for seed in range(100)]
     assert_mean([run.episodes.metrics["success"].sum() for run in runs], arrivals, error)
+
+
+def test_revised_random_and_rule_following():
+    random, lawful = random_episodes("smartcab-revised", 20_000), rule_following("smartcab-revised")
+    for episodes, arrivals, error, reward, reward_error, steps in (
+        (random, 0.205, 0.003, 0.29, 0.06, 27.6),
+        (lawful, 0.998, 0.0004, 22.24, 0.02, 12.7),
+    ):
+        assert_mean(episodes.metrics["success"], arrivals, error)
+        assert_mean(episodes.returns, reward, reward_error)
+        assert_mean(episodes.lengths, steps, 0.05)
+    assert not lawful.metrics["violations"].any()
+
+
+def test_the_revised_preset_arrives_while_it_learns():
+    runs = [tabrl.train("smartcab-revised", seed=seed).episodes.metrics["success"] for seed in range(30)]
+    assert np.shape(runs) == (30, 100) and np.mean(runs) >= 0.99
+
+
+@pytest.mark.parametrize("green", [False, True])
+@pytest.mark.parametrize("oncoming", [WAIT, FORWARD, LEFT, RIGHT])
+def test_what_is_legal_under_the_revised_rules(green, oncoming):
+    legal = [WAIT, RIGHT] + [FORWARD] * green + [LEFT] * (green and oncoming in (WAIT, LEFT))
+    assert [action for action in range(4) if not breach(action, green, oncoming)] == sorted(legal)
 
 
 def test_city_random():

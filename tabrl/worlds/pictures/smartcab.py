@@ -7,13 +7,12 @@ from collections.abc import Callable
 from tabrl.core.arrays import AnyArray
 from tabrl.display.canvas import ACCENT, BAD, GOOD, INK, MUTED, PAPER, Canvas, Point
 from tabrl.worlds.smartcab.cab import Smartcab
-from tabrl.worlds.smartcab.traffic import FORWARD, LEFT, WAIT
+from tabrl.worlds.smartcab.traffic import AHEAD, FORWARD, LEFT, WAIT
 
 PANEL = 64
 NARROWEST = 640
 ROAD, BLOCK, GOAL = "#4a5361", "#cfe0bf", "#d63384"
 CAR_COLOURS = "#8fc1f2", "#c9d3de", "#9fdcd4", "#c7b8ee"
-AHEAD = (0, -1), (1, 0), (0, 1), (-1, 0)
 LANE = 0.085  # from the middle of a road to the middle of a lane, in blocks
 
 

@@ -1,4 +1,4 @@
-"""A trial: the cab, its destination and its deadline. The two rule sets fill in the rest."""
+"""A trial: the cab, its destination and its deadline. The rule sets fill in the rest."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -27,6 +27,8 @@ from tabrl.worlds.world import World
 SENSES = "light", "waypoint", "oncoming", "left", "right", "deadline"
 SHORTEST_TRIP = 4
 TIME_PER_BLOCK = 5
+OVERTIME = 100  # steps past a deadline that is not enforced, under rules that abandon a trial
+MOST_CARS = 160_000
 
 
 class Smartcab(SensingWorld):
@@ -45,6 +47,7 @@ class Smartcab(SensingWorld):
 
     wraps: ClassVar[bool]  # whether distances and routes go round the edges
     grace: ClassVar[int]  # actions allowed beyond the deadline
+    abandons: ClassVar[bool]  # whether a trial with no enforced deadline ends after OVERTIME
     lawful_features: ClassVar[Sequence[str]]  # all that a lawful driver must see
 
     def __init__(self, grid: Sequence[int], cars: int, features: Sequence[str] | str, enforce_deadline: bool) -> None:
@@ -64,12 +67,16 @@ class Smartcab(SensingWorld):
         self.declare(ranges, list(dict.fromkeys(features)))
         self.sees_deadline = "deadline" in features
         self.enforce_deadline = flag("enforce_deadline", enforce_deadline)
-        self.traffic = Traffic(width, height, whole("cars", cars, 0, 4 * width * height))
+        self.traffic = Traffic(width, height, whole("cars", cars, 0, self.room(width * height)))
         self.destination = 0  # a spot, whose heading does not matter
         self.deadline, self.time = 1, 0
         self.arrived = False
         self.offences = np.zeros(5, np.int64)  # steps in each class
         self.last_action, self.last_reward = WAIT, 0.0
+
+    def room(self, intersections: int) -> int:
+        """The most other cars that there may be."""
+        return MOST_CARS
 
     def saved(self) -> tuple[str, ...]:
         return "destination", "deadline", "time", "arrived", "offences"
@@ -130,10 +137,9 @@ class Smartcab(SensingWorld):
         self.offences[:] = 0
         self.set_up_traffic()
 
-    def act(self, action: int) -> float:
-        """The cab's turn. Returns its reward."""
-        waypoint, offence = self.waypoint(self.destination), self.judge(action)
-        green = self.traffic.green(self.spot())
+    def act(self, action: int, waypoint: int) -> float:
+        """The cab's turn, when its route says `waypoint`. Returns its reward."""
+        offence, green = self.judge(action), self.traffic.green(self.spot())
         self.offences[offence] += 1
         self.traffic.cars[-1, INTENTION] = waypoint
         if offence == LAWFUL and action != WAIT:
@@ -145,25 +151,25 @@ class Smartcab(SensingWorld):
     def finish(self) -> bool:
         """End the tick. Returns whether the deadline ends the trial."""
         self.time += 1
-        return self.enforce_deadline and self.time >= self.deadline + self.grace
+        overtime = self.time - self.deadline - self.grace
+        return overtime >= 0 if self.enforce_deadline else self.abandons and overtime >= OVERTIME
 
     def reset(self) -> Any:
         self.begin()
         return self.show(self.sense())
 
     def step(self, action: int) -> tuple[Any, float, bool, bool]:
-        reward = self.act(action)
+        reward = self.act(action, self.waypoint(self.destination))
         late = self.finish() and not self.arrived
+        foreseen = self.sees_deadline and self.enforce_deadline  # overtime is not observed
         self.others()
-        return (
-            self.show(self.sense()),
-            reward,
-            self.arrived or (late and self.sees_deadline),
-            late and not self.sees_deadline,
-        )
+        return self.show(self.sense()), reward, self.arrived or (late and foreseen), late and not foreseen
+
+    def on_time(self, steps: int) -> bool:
+        return self.arrived and steps <= self.deadline + self.grace
 
     def trial_metrics(self) -> tuple[float, float, float]:
-        success, counts = self.arrived and self.time <= self.deadline + self.grace, self.offences
+        success, counts = self.on_time(self.time), self.offences
         return 1.0 * success, 1.0 * (counts[1] + counts[2] + counts[3] + counts[4]), self.time / self.deadline
 
     def describe(self, observation: Sequence[int]) -> str:

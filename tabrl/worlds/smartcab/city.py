@@ -19,6 +19,7 @@ class City(Smartcab):
 
     wraps = True
     grace = 0
+    abandons = True
     lawful_features = SENSES[:5]
     metrics = *Smartcab.metrics, *OFFENCES
     # The reward says all there is to know, so the task is to average out its noise, in rare traffic too.
@@ -32,6 +33,9 @@ class City(Smartcab):
         enforce_deadline: bool = True,
     ) -> None:
         super().__init__(grid, cars, features, enforce_deadline)
+
+    def room(self, intersections: int) -> int:
+        return 4 * intersections  # each starts on a spot of its own
 
     def set_up_traffic(self) -> None:
         self.traffic.draw_lights(self.rng, 2)

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import ClassVar
 
 from tabrl.learners import QLearning
 from tabrl.worlds.smartcab.cab import Smartcab
@@ -11,7 +12,7 @@ def runs_the_light(action: int, green: bool) -> bool:
 
 
 class Classic(Smartcab):
-    """Smartcab under the rules of 2016, in which only the lights make a move illegal.
+    """Smartcab under the rules of early 2016, in which only the lights make a move illegal.
 
     Reward: −1 for forward or left on red, 1 for waiting, 2 for following the waypoint, 0.5 for any other move, and
         10 more for arriving in time.
@@ -19,7 +20,9 @@ class Classic(Smartcab):
 
     wraps = False
     grace = 1
-    lawful_features = "light", "waypoint"
+    abandons = False
+    pay_for_waiting, pay_off_route = 1.0, 0.5
+    lawful_features: ClassVar[Sequence[str]] = "light", "waypoint"
     # Waiting pays, so a far-sighted learner stops driving. A start value just under 2 tries actions until one earns 2.
     preset = Preset(QLearning(alpha=1.0, gamma=0.0, epsilon=0.0, initial_q=1.9), episodes=100)
 
@@ -48,7 +51,7 @@ class Classic(Smartcab):
         if offence != LAWFUL:
             return -1.0
         bonus = 10.0 if self.arrived and self.time_left() >= 0 else 0.0
-        return bonus + (1.0 if action == WAIT else 2.0 if action == waypoint else 0.5)
+        return bonus + (self.pay_for_waiting if action == WAIT else 2.0 if action == waypoint else self.pay_off_route)
 
     def measure(self) -> tuple[float, ...]:
         return self.trial_metrics()

@@ -1,4 +1,4 @@
-"""Streets, lights and cars: what both rule sets share."""
+"""Streets, lights and cars: what all the rule sets share."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from tabrl.core.streams import Stream
 
 WAIT, FORWARD, LEFT, RIGHT = range(4)  # actions and intentions; as a sense, WAIT means that no car is there
 NORTH, EAST, SOUTH, WEST = range(4)
+AHEAD = (0, -1), (1, 0), (0, 1), (-1, 0)  # a block on each heading, as (x, y)
 LAWFUL, MINOR_VIOLATION, MAJOR_VIOLATION, MINOR_ACCIDENT, MAJOR_ACCIDENT = range(5)
 SPOT, INTENTION = range(2)  # columns of `Traffic.cars`
 
