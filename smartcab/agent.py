@@ -1,6 +1,7 @@
-"""Three drivers. Run `python -m smartcab.agent --help` for the ways to try them."""
+"""tabrl's own three drivers. Run `python -m smartcab.agent --help` for the ways to try them."""
 
 import random
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +23,7 @@ class RandomAgent(Agent):
         self.planner = RoutePlanner(env, self)
         self.random = random.Random(derive(env.seed, "driver"))
 
-    def reset(self, destination: Place | None = None) -> None:
+    def reset(self, destination: Place | None = None, testing: bool = False) -> None:
         self.planner.route_to(destination)
 
     def look(self) -> dict[str, Move]:
@@ -30,7 +31,7 @@ class RandomAgent(Agent):
         self.state = inputs["light"], self.next_waypoint
         return inputs
 
-    def update(self, t: int) -> None:
+    def update(self, t: int = 0) -> None:
         self.look()
         self.env.act(self, self.random.choice(self.env.valid_actions))
 
@@ -38,12 +39,12 @@ class RandomAgent(Agent):
 class LearningAgent(RandomAgent):
     """Random/Initiated: picks a legal action at random, and repeats a move for as long as its reward keeps rising."""
 
-    def reset(self, destination: Place | None = None) -> None:
+    def reset(self, destination: Place | None = None, testing: bool = False) -> None:
         super().reset(destination)
         self.state, self.last_reward = "Random", 0.0
         self.last_move: Move = None
 
-    def update(self, t: int) -> None:
+    def update(self, t: int = 0) -> None:
         mode, inputs = self.state, self.look()
         legal: list[Move]
         if inputs["light"] == "red":
@@ -71,12 +72,12 @@ class QLearningAgent(RandomAgent):
         )
         self.reward = 0.0
 
-    def update(self, t: int) -> None:
+    def update(self, t: int = 0) -> None:
         # A move is learned from at the next turn, once the lights and the traffic have had theirs.
         self.look()
         action = self.learner.step(self.state, self.reward) if t else self.learner.start(self.state)
         self.reward = self.env.act(self, action)
-        out_of_time = self.env.enforce_deadline and self.env.get_deadline(self) <= 0
+        out_of_time = self.env.enforce_deadline and t + 1 >= self.env.world.deadline + self.env.world.grace
         if self.env.done or out_of_time:
             self.look()
             self.learner.step(self.state, self.reward, terminated=self.env.done, truncated=out_of_time)
@@ -87,6 +88,7 @@ DRIVERS = {"random": RandomAgent, "initiated": LearningAgent, "q-learning": QLea
 
 def run(
     agent: Annotated[str, typer.Option(help="random, initiated or q-learning.")] = "q-learning",
+    rules: Annotated[str, typer.Option(help="classic, revised or city.")] = "classic",
     trials: Annotated[int, typer.Option(help="How many trips to drive.")] = 100,
     deadline: Annotated[bool, typer.Option(help="Whether the deadline ends a trial.")] = True,
     display: Annotated[bool, typer.Option(help="Whether to open a window, where there is a display.")] = True,
@@ -94,11 +96,13 @@ def run(
     log: Annotated[Path | None, typer.Option(help="A CSV file for the trial lines.")] = None,
     seed: Annotated[int | None, typer.Option(help="Makes the run repeatable.")] = None,
 ) -> None:
-    """Drive the cab for a number of trials."""
+    """Drive the cab with one of tabrl's own drivers. To run a file of your own: python -m smartcab FILE"""
     drivers = DRIVERS | {driver.__name__.lower(): driver for driver in DRIVERS.values()}
     if agent.lower() not in drivers:
         raise unknown("agent", agent, DRIVERS)
-    env = Environment(seed=seed)
+    env = Environment(seed=seed, rules=rules)
+    # The course starts a student's own driver with these very words, so say whose this is.
+    print(f"This is tabrl's own {agent} driver. To run yours: python -m smartcab path/to/agent.py", file=sys.stderr)
     env.set_primary_agent(env.create_agent(drivers[agent.lower()]), enforce_deadline=deadline)
     Simulator(env, update_delay=delay, display=display, log=log).run(n_trials=trials)
 
