@@ -1,9 +1,15 @@
 """The rlTools SARSA toolkit, on tabrl's engine. Run this file for an example; docs/rltools.md has the details."""
 
+import contextlib
 import functools
+import itertools
 import math
+import os
+import pickle
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +17,12 @@ import numpy as np
 import tabrl
 from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError, number, whole
+from tabrl.core.files import FilePath, replacing
 from tabrl.core.part import clone
+from tabrl.core.pickles import unpickle_array
+from tabrl.display.frames import as_rgb, stamped
 from tabrl.display.progress import reporting
+from tabrl.display.video import recording, with_totals
 from tabrl.learners.schedules import Budget
 from tabrl.learners.table import filled
 from tabrl.problems.problem import Problem, as_problem
@@ -25,9 +35,10 @@ from tabrl.training.python_driver import PythonDriver
 from tabrl.views.footage import Footage
 from tabrl.worlds.catalogue import WORLDS
 
-__all__ = ["choose", "mapState", "runEpisode", "simulate"]
+__all__ = ["choose", "loadPolicy", "mapState", "recordVideo", "runEpisode", "savePolicy", "simulate"]
 
 START_VALUE = 0.333
+FPS = 15
 NEW_TABLE = np.zeros(1)
 
 
@@ -120,6 +131,70 @@ def choose(policy: AnyArray, state: int, epsilon: float) -> int:
     return int(choices[np.random.randint(len(choices))])
 
 
+def savePolicy(policy: AnyArray, location: FilePath | None = None) -> str:
+    """Pickle a table to a new, dated file in the folder `location`, by default trainedPolicies. Returns its path.
+
+    >>> loadPolicy(savePolicy(np.ones((1, 2))))
+    array([[1., 1.]])
+    """
+    table = np.asarray(policy)
+    if table.dtype.kind not in "biuf":
+        raise TabrlError(f"the policy must be an array of numbers, not a {type(policy).__name__} of {table.dtype}")
+    with _dated(location or "trainedPolicies", "rlPolicy_{}.pickle") as path, replacing(path) as temporary:
+        temporary.write_bytes(pickle.dumps(table, protocol=4))
+    return str(path)
+
+
+def loadPolicy(fileName: FilePath) -> AnyArray:
+    """The table in a file from `savePolicy`. A file that holds anything but an array is refused, and runs no code."""
+    try:
+        return unpickle_array(_path(fileName).read_bytes())
+    except OSError as error:
+        raise TabrlError(f"cannot read {fileName}: {error.strerror}") from None
+    except ValueError as error:
+        raise TabrlError(f"{fileName} is not a pickled array of numbers: {error}") from None
+
+
+def recordVideo(videoData: Iterable[Any], rewardData: Iterable[float], scale: int = 1) -> str:
+    """Write the frames and totals from `runEpisode` to a new, dated video in the folder videos. Returns its path.
+
+    Each frame is enlarged `scale` times, and shows its total.
+
+    >>> recordVideo([np.eye(8), 2 * np.eye(8)], [0, 1], scale=16).endswith(".mp4")
+    True
+    """
+    scale = whole("scale", scale, 1)
+    with _dated("videos", "reinforcement_{}.mp4") as path, recording(path, FPS) as add:
+        for frame, total in with_totals(videoData, rewardData):
+            add(stamped(as_rgb(frame, scale, white=2 if np.ndim(frame) == 2 else 1), f"total {total:g}"))
+    return str(path)
+
+
+def _path(written: FilePath) -> Path:
+    """The course was taught on Windows, so its scripts write backslashes."""
+    return Path(os.fspath(written).replace("\\", "/"))
+
+
+@contextlib.contextmanager
+def _dated(folder: FilePath, pattern: str) -> Iterator[Path]:
+    """Claims a file name that holds the time, or the first second after it that is free."""
+    now = datetime.now()
+    for seconds in itertools.count():
+        path = _path(folder) / pattern.format(f"{now + timedelta(seconds=seconds):%d_%m_%Y_%H_%M_%S}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                break
+        except OSError as error:
+            raise TabrlError(f"cannot write in the folder {folder}: {error.strerror}") from None
+    try:
+        yield path
+    except BaseException:
+        path.unlink()
+        raise
+
+
 def _tester(epsilon: float) -> tabrl.Sarsa:
     return tabrl.Sarsa(0, 0, epsilon, START_VALUE)
 
@@ -135,7 +210,10 @@ def _layers(sizes: tuple[tuple[str, int], ...]) -> Cells:
 
 
 def _with_advice(error: NotWholeError) -> TabrlError:
-    return TabrlError(f"{error}; build the course's Minipong with normalise=False")
+    return TabrlError(
+        f"{error}; build the course's games with normalise=False and, where one still gives fractions (as Minipong may "
+        "on levels 4 and 5), have its reset and step scale or round the state to whole numbers"
+    )
 
 
 class _Course:

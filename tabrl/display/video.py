@@ -20,20 +20,35 @@ CODECS = {".mp4": ("libx264", "yuv420p", {"preset": "veryfast"}), ".gif": ("gif"
 def write_video(path: FilePath, frames: Iterable[Any], totals: Iterable[float] | None = None, fps: float = 10) -> int:
     """Write frames to an .mp4 or .gif file, and return how many there were.
 
-    Given the running total for each frame, as `rlTools.runEpisode` returns them, the step and reward are shown too.
+    frames: grey or colour arrays, with levels from 0 to 1 or to 255. Tiny ones are enlarged.
+    totals: the return so far at each frame, as `rlTools.runEpisode` gives it. With these, a strip under each frame
+        shows its step, reward and total.
+    fps: frames a second.
+
+    >>> write_video("blink.gif", [np.eye(4), 1 - np.eye(4)], fps=2)
+    2
     """
-    count, before = 0, 0.0
-    running = None if totals is None else iter(totals)
+    count = 0
     with recording(path, fps) as add:
-        for count, frame in enumerate(frames, 1):
-            if running is None:
-                add(as_rgb(frame))
-            elif (total := next(running, None)) is None:
-                raise TabrlError("there are fewer totals than frames")
-            else:
-                add(captioned(frame, count, total - before, total))
-                before = total
+        for pixels in map(as_rgb, frames) if totals is None else _captioned(frames, totals):
+            add(pixels)
+            count += 1
     return count
+
+
+def with_totals(frames: Iterable[Any], totals: Iterable[float]) -> Iterator[tuple[Any, float]]:
+    running = iter(totals)
+    for frame in frames:
+        if (total := next(running, None)) is None:
+            raise TabrlError("there are fewer totals than frames")
+        yield frame, total
+
+
+def _captioned(frames: Iterable[Any], totals: Iterable[float]) -> Iterator[AnyArray]:
+    before = None
+    for step, (frame, total) in enumerate(with_totals(frames, totals)):
+        yield captioned(frame, step, None if before is None else total - before, total)
+        before = total
 
 
 @contextlib.contextmanager

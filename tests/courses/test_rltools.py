@@ -1,5 +1,8 @@
 import os
+import pickle
+import re
 import warnings
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -145,6 +148,80 @@ def test_recording():
     assert (total, totals, [frame.argmax() for frame in frames]) == (1, [0, 0, 0, 0, 1], [1, 2, 3, 4, 5])
     _, _, frames, totals = rlTools.runEpisode(tabrl.make("minipong", level=1), np.zeros((25, 3)), False, True, dz=25)
     assert tabrl.write_video("a.mp4", frames, totals) == len(decoded("a.mp4")) == len(totals) > 20
+
+
+def test_a_script_trains_records_saves_loads_and_writes_a_video():
+    policy = rlTools.simulate(Track(), 0.5, 0.9, 50, 3, 0.1, x=7)[0]
+    paths = [rlTools.savePolicy(table) for table in (policy, policy + 1)]
+    assert all(re.fullmatch(r"trainedPolicies.rlPolicy(_\d\d){2}_\d{4}(_\d\d){3}\.pickle", path) for path in paths)
+    assert (pickle.loads(Path(paths[1]).read_bytes()) == policy + 1).all()
+    loaded = rlTools.loadPolicy(paths[0].replace("/", "\\"))
+    assert (loaded == policy).all() and loaded.flags.writeable
+    assert Path(rlTools.savePolicy(policy, "runs\\first\\")).parent == Path("runs/first")
+    _, _, frames, totals = rlTools.runEpisode(Track(), loaded, False, True, x=7)
+    video = rlTools.recordVideo(frames, totals, scale=16)
+    assert Path(video).parent == Path("videos") and np.shape(decoded(video)) == (5, 16, 7 * 16, 3)
+
+
+def test_a_video_shows_the_courses_grey_levels_and_the_total_at_15_frames_a_second():
+    import av
+
+    frame = np.tile([0, 1, 2, 1], (4, 1))
+    path = rlTools.recordVideo([frame, frame, frame.clip(0, 1)], [0, 88, 88], scale=64)
+    first, second, third = (picture[..., 0].astype(int) for picture in decoded(path))
+    assert [*first[32, 32::64], *third[32, 32::64]] == pytest.approx([0, 127, 255, 127, 0, 127, 127, 127], abs=4)
+    assert abs(first - second)[:200].max() < 10 and abs(first - second)[200:].max() > 100
+    with av.open(path) as container:
+        assert container.streams.video[0].average_rate == 15
+
+
+@pytest.mark.parametrize(
+    ("frames", "scale", "message"),
+    [(0, 1, "no frames"), (2, 1, "fewer totals"), (1, 0, "scale must be at least 1"), (1, 600, "use at most 512")],
+)
+def test_a_video_that_fails_leaves_no_file(frames, scale, message):
+    with pytest.raises(ValueError, match=message):
+        rlTools.recordVideo([np.eye(8)] * frames, [0], scale)
+    assert not list(Path().glob("videos/*"))
+
+
+@pytest.mark.parametrize("protocol", range(6))
+@pytest.mark.parametrize("table", [forward(), forward().T, forward()[::2], forward().astype(">f4")])
+def test_an_array_loads_however_it_was_pickled(table, protocol):
+    data = pickle.dumps(table, protocol)
+    as_numpy_1 = data.replace(b"numpy._core", b"numpy.core") if protocol < 4 else data  # later ones count the letters
+    for version in data, as_numpy_1:
+        Path("table").write_bytes(version)
+        assert np.array_equal(rlTools.loadPolicy("table"), table)
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *map(pickle.dumps, [MakesAFolder(), np.array([MakesAFolder()]), np.array([1, None]), np.array(["text"])]),
+        *map(pickle.dumps, [[forward()], {"q": 1}, np.dtype(float), np.ndarray, None]),
+        pickle.dumps(forward())[:-20],
+        b"",
+    ],
+    ids=lambda data: str(len(data)),
+)
+def test_anything_but_an_array_is_refused(data):
+    Path("table").write_bytes(data)
+    with pytest.raises(ValueError, match="table is not a pickled array of numbers"):
+        rlTools.loadPolicy("table")
+    assert os.listdir() == ["table"]
+
+
+def test_a_missing_file_and_a_bad_folder_are_named():
+    with pytest.raises(ValueError, match="cannot read nowhere"):
+        rlTools.loadPolicy("nowhere")
+    with pytest.raises(ValueError, match="cannot write in the folder"):
+        rlTools.savePolicy(forward(), rlTools.savePolicy(forward()))
 
 
 @pytest.mark.parametrize("env", [Track(), "minirace"])
