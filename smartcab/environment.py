@@ -1,5 +1,6 @@
 """The city, as a driver sees it."""
 
+import functools
 import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping
@@ -69,15 +70,14 @@ class Environment:
         self.t = 0
         self.success: bool | None = None  # whether the last trial to end arrived
         self.step_data: dict[str, Any] = {}
+        self.status_text = ""
         self.trial_data = _trial_data(None, False, 0)
         self._build(2016, choose_rules(rules, 2016))
 
-    @property
+    @functools.cached_property
     def seed(self) -> int:
         """Drawn only when first needed, as many drivers call `random.seed` in their own `__init__`."""
-        if self._seed is None:
-            self._seed = random.getrandbits(62)
-        return self._seed
+        return random.getrandbits(62) if self._seed is None else self._seed
 
     def create_agent(self, agent_class: Callable[..., Driver], *arguments: Any, **options: Any) -> Driver:
         """Make a driver, passing it this environment and the other arguments. `DummyAgent` adds one to the traffic."""
@@ -161,7 +161,7 @@ class Environment:
         trial["actions"][violation] += 1
         self.step_data = {
             "t": self.t,
-            "state": agent.get_state(),
+            "state": agent.state,
             "deadline": cab["deadline"],
             "waypoint": waypoint,
             "inputs": inputs,
@@ -170,6 +170,7 @@ class Environment:
             "reward": reward,
             "violation": violation,
         }
+        self.status_text = f"state: {agent.state}\naction: {action}\nreward: {reward}"
         if self.verbose:
             print(", ".join(f"{name} {value}" for name, value in self.step_data.items()))
         return reward
@@ -194,10 +195,6 @@ class Environment:
     def agent_states(self) -> Mapping[Agent, dict[str, Any]]:
         """The location, heading, destination and deadline of each other car and of the cab, for reading."""
         return _States(self)
-
-    @property
-    def status_text(self) -> str:
-        return "\n".join(f"{name}: {self.step_data[name]}" for name in ("state", "action", "reward") if self.step_data)
 
     @property
     def roads(self) -> list[tuple[Place, Place]]:

@@ -189,7 +189,7 @@ class Simulator:
             lines.append(f"Wrote {self.log_filename}{f' and {self.table_filename}' if self._learning() else ''}.")
         if self.grades:
             lines.append(f"Grades: {', '.join(f'{name} {grade}' for name, grade in self.grades.items())}.")
-        elif self.env.edition == 2017 and not testing:
+        elif self.env.edition == 2017 and not testing and not self.quit:
             lines.append("There are no safety and reliability grades without testing trials; give run an n_test.")
         if lines:
             print("", *lines, sep="\n")

@@ -28,6 +28,7 @@ class Cab(Agent):
         action = self.values.best(self.state)
         self.values.update(self.state, action, self.env.act(self, action), 1)
         self.arrivals += where["location"] == self.planner.destination
+        self.env.status_text += f" arrivals: {self.arrivals}"
 
 
 if __name__ == "__main__":
