@@ -1,5 +1,6 @@
 """One file per update rule. Importing a learner here is all that it takes to offer it everywhere."""
 
+from tabrl.learners.differential_q import DifferentialQ as DifferentialQ
 from tabrl.learners.double_q import DoubleQ as DoubleQ
 from tabrl.learners.dyna_q import DynaQ as DynaQ
 from tabrl.learners.dyna_q_plus import DynaQPlus as DynaQPlus
@@ -12,5 +13,6 @@ from tabrl.learners.q_lambda import QLambda as QLambda
 from tabrl.learners.q_learning import QLearning as QLearning
 from tabrl.learners.r_max import RMax as RMax
 from tabrl.learners.random_agent import RandomAgent as RandomAgent
+from tabrl.learners.replay_q import ReplayQ as ReplayQ
 from tabrl.learners.sarsa import Sarsa as Sarsa
 from tabrl.learners.sarsa_lambda import SarsaLambda as SarsaLambda

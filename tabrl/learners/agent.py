@@ -32,6 +32,9 @@ GENERAL_DEFAULTS = {
 ON_POLICY_DEFAULTS = {"epsilon": Exponential(1.0, 0.01)}
 
 
+# On tiles a step reaches many states, and learning far from the policy that is followed can diverge.
+TILE_DEFAULTS = {"alpha": Exponential(0.5, 0.05), "epsilon": Exponential(0.1, 0.01)}
+
 Value = TypeVar("Value")
 
 
@@ -97,6 +100,8 @@ class Agent:
     step_cost: ClassVar[int] = 1  # a learner that does more with each step has a default budget this many times smaller
     thrift: ClassVar[int] = 1
     defaults: ClassVar[dict[str, Any]] = {}  # where this learner needs other values than the rest
+    tile_defaults: ClassVar[dict[str, Any] | None] = None  # the same on tiles, or None if it cannot learn on them
+    average: ClassVar[bool] = False  # whether it seeks the average reward, which its learner then holds as `gain`
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True, repr=False)(cls)
@@ -153,14 +158,15 @@ class Agent:
         grid = itertools.product(*(getattr(self, name) for name in self.swept()))
         return [self.replace(**dict(zip(self.swept(), values, strict=True))) for values in grid]
 
-    def completed(self, preset: "Agent") -> Self:
+    def completed(self, preset: "Agent", tiled: bool = False) -> Self:
         """This agent with its open settings filled in."""
         for name in self.swept():
             raise TabrlError(f"{name} has several values; a sweep is for compare, and one run takes one value")
         from_preset = {name: value for name, value in preset.settings().items() if name in vars(self)}
         if self.gamma not in (None, preset.gamma):
             from_preset.pop("initial_q", None)  # a start value is chosen for its discount
-        settings = GENERAL_DEFAULTS | self.defaults | from_preset | self.settings()
+        on_tiles = self.tile_defaults if tiled else None
+        settings = GENERAL_DEFAULTS | self.defaults | (on_tiles or {}) | from_preset | self.settings()
         if self.exploration is not None:
             del settings["epsilon"]
         return self.replace(**settings)

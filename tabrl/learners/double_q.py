@@ -1,27 +1,27 @@
 import math
 
-from tabrl.core.state import per_pair
-from tabrl.learners.agent import Agent
-from tabrl.learners.learner import Learner
+from tabrl.learners.agent import TILE_DEFAULTS, Agent
+from tabrl.learners.learner import Learner, per_weight
 
 
 class DoubleQLearner(Learner):
     """The two estimates are Q + gap and Q − gap, so the table holds their mean, which is what acts."""
 
-    gap = per_pair()
+    gap = per_weight()
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         table, row, action = self.table, self.row, self.action
         sign = 2.0 * (self.explorer.rng.halves()[0] & 1) - 1.0  # which estimate learns
         best, later = -math.inf, 0.0
         for candidate in range(table.width()):
-            value, gap = table.value(after, candidate), sign * self.gap[after, candidate]
+            value, gap = table.value(after, candidate), sign * table.read(self.gap, after, candidate)
             later = value - gap if value + gap > best else later
             best = value + gap if value + gap > best else best
-        error = self.target(reward, later, terminated) - (table.q[row, action] + sign * self.gap[row, action])
+        old = table.current(row, action)
+        error = self.target(reward, later, terminated) - (old + sign * table.read(self.gap, row, action))
         half = self.step_size(row, action) * error / 2
-        self.gap[row, action] += sign * half
-        table.set(row, action, table.q[row, action] + half)
+        table.spread(self.gap, row, action, sign * half)
+        table.set(row, action, old + half)
         return self.choose(after)
 
 
@@ -35,3 +35,4 @@ class DoubleQ(Agent):
 
     name = "double-q"
     learner = DoubleQLearner
+    tile_defaults = TILE_DEFAULTS

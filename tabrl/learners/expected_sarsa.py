@@ -1,4 +1,4 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, TILE_DEFAULTS, Agent
 from tabrl.learners.learner import Learner
 
 
@@ -20,3 +20,4 @@ class ExpectedSarsa(Agent):
     name = "expected-sarsa"
     learner = ExpectedSarsaLearner
     defaults = ON_POLICY_DEFAULTS
+    tile_defaults = TILE_DEFAULTS

@@ -7,7 +7,7 @@ import numpy as np
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.fingerprint import is_ours
 from tabrl.core.part import Index, Numbers, Part, block_of
-from tabrl.core.state import ACTIONS, ROWS, counter, kept, resize
+from tabrl.core.state import ACTIONS, ROWS, array, counter, kept, resize
 from tabrl.core.streams import derive
 from tabrl.learners.exploration import EpsilonGreedy, Explorer
 from tabrl.learners.schedules import Budget, Rate
@@ -64,7 +64,7 @@ class Learner(Part):
         for name, value in agent.own_settings().items():
             setattr(self, name, Rate(value, budget) if name in agent.schedules() else value)
         self.reseed(setup.seed)
-        resize(self, *self.table.stored().shape)
+        resize(self, *self.table.q.shape)
 
     # Compiled: what a rule overrides.
 
@@ -97,7 +97,8 @@ class Learner(Part):
 
     def update(self, row: int, action: int, target: float) -> None:
         """Q(s, a) += α [target − Q(s, a)]"""
-        self.table.move(row, action, self.step_size(row, action), target)
+        old = self.table.current(row, action)
+        self.table.set(row, action, old + self.step_size(row, action) * (target - old))
 
     def random(self) -> float:
         """Uniform in [0, 1), from the run's seed."""
@@ -107,14 +108,14 @@ class Learner(Part):
 
     def values(self) -> Floats:
         """Rows × actions, as a live view."""
-        return self.table.stored()
+        return self.table.stored()  # type: ignore[no-any-return]
 
     def policy(self) -> Floats | None:
         """The probability of each action in each row, or None if the policy is greedy on `values`."""
         return None
 
     def visits(self) -> Integers:
-        return self.table.stored("visits")
+        return self.table.stored_visits()  # type: ignore[no-any-return]
 
     def allowed(self) -> Flags:
         """Rows × actions, by the mask last seen in each state."""
@@ -149,6 +150,11 @@ class Learner(Part):
         values = {name: getattr(self, name) for name in kinds}
         arrays = [name for name, value in values.items() if isinstance(value, np.ndarray) and value.flags.writeable]
         return *(name for name in kinds if isinstance(kinds[name], Numbers)), *arrays
+
+
+def per_weight(start: float | str = 0) -> Any:
+    """As `per_pair`, but on tiles it has a value for each tile and action. The table can `read` and `spread` it."""
+    return array(lambda learner, rows, _: learner.table.stored_rows(rows), ACTIONS, start=start)
 
 
 def effective_horizon(gamma: float) -> float:

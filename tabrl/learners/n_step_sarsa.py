@@ -1,4 +1,4 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Option, option
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, TILE_DEFAULTS, Agent, Option, option
 from tabrl.learners.backlog import Backlog
 from tabrl.learners.learner import Learner, Setup
 
@@ -23,7 +23,7 @@ class NStepLearner(Learner):
 
     def settle_oldest(self, row: int, action: int, terminated: bool) -> None:
         backlog = self.backlog
-        target = 0.0 if terminated else self.table.q[row, action]
+        target = 0.0 if terminated else self.table.current(row, action)
         for at in range(backlog.count - 1, -1, -1):
             target = backlog.rewards[at] + self.gamma * target
         self.update(backlog.pairs[0, 0], backlog.pairs[0, 1], target)
@@ -43,3 +43,4 @@ class NStepSarsa(Agent):
     name = "n-step-sarsa"
     learner = NStepLearner
     defaults = ON_POLICY_DEFAULTS
+    tile_defaults = TILE_DEFAULTS

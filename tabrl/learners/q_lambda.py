@@ -1,4 +1,4 @@
-from tabrl.learners.agent import Agent, Option, option
+from tabrl.learners.agent import TILE_DEFAULTS, Agent, Option, option
 from tabrl.learners.traces import TraceLearner
 
 
@@ -24,3 +24,4 @@ class QLambda(Agent):
 
     name = "q-lambda"
     learner = QLambdaLearner
+    tile_defaults = TILE_DEFAULTS

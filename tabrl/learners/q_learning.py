@@ -1,4 +1,4 @@
-from tabrl.learners.agent import Agent
+from tabrl.learners.agent import TILE_DEFAULTS, Agent
 from tabrl.learners.learner import Learner
 
 
@@ -18,3 +18,4 @@ class QLearning(Agent):
 
     name = "q-learning"
     learner = QLearner
+    tile_defaults = TILE_DEFAULTS

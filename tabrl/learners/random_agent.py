@@ -20,3 +20,4 @@ class RandomAgent(Agent):
 
     name = "random"
     learner = RandomLearner
+    tile_defaults = {}

@@ -1,4 +1,4 @@
-from tabrl.learners.agent import ON_POLICY_DEFAULTS, Agent, Option, option
+from tabrl.learners.agent import ON_POLICY_DEFAULTS, TILE_DEFAULTS, Agent, Option, option
 from tabrl.learners.traces import TraceLearner
 
 
@@ -22,3 +22,4 @@ class SarsaLambda(Agent):
     name = "sarsa-lambda"
     learner = SarsaLambdaLearner
     defaults = ON_POLICY_DEFAULTS
+    tile_defaults = TILE_DEFAULTS

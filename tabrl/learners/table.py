@@ -18,7 +18,7 @@ SEVERAL = MAX_ACTIONS  # no action has this number
 
 def filled(rows: int, actions: int, value: float) -> Floats:
     check_size(rows, actions)
-    return np.full((rows, actions), value)
+    return np.full((rows, actions), value) if value else np.zeros((rows, actions))
 
 
 @functools.cache
@@ -44,9 +44,11 @@ class Table(Part):
     rival = per_state(saved=False)  # at least the second best value: until the best falls to it, no row is searched
     # A narrow row has a bit set for each best action. A wide row names its best action, or SEVERAL.
     ties = per_state(dtype=np.uint16, saved=False)
+    tilings = 1
 
     def __init__(self, q: Floats, masked: bool, initial_q: float = 0.0) -> None:
         self.q, self.masked, self.initial_q = q, masked, initial_q
+        self.initial_weight = initial_q / self.tilings
         self.picks = _picks(q.shape[1] if q.shape[1] <= FIXED_WIDTH else 1)
         resize(self, *q.shape)
 
@@ -57,9 +59,22 @@ class Table(Part):
     def allowed(self) -> Flags:
         return ~self.blocked if self.masked else np.broadcast_to(True, self.q.shape)
 
-    def stored(self, name: str = "q") -> Any:
-        """The values, or the "visits", that last from one step to the next."""
-        return getattr(self, name)
+    def rows_for(self, states: int) -> int:
+        return states
+
+    def stored_rows(self, rows: int) -> int:
+        return rows
+
+    def holds(self, row: int, states: Any, mapped: int) -> bool:
+        """Whether `row` is the state that `states` has just mapped to `mapped`."""
+        return row == mapped
+
+    def stored(self) -> Any:
+        """The values that last from one step to the next."""
+        return self.q
+
+    def stored_visits(self) -> Any:
+        return self.visits
 
     def admit(self, states: Any, row: int) -> int:
         """The learner's row for the state that `states` has just mapped to `row`."""
@@ -71,6 +86,22 @@ class Table(Part):
 
     def count(self, row: int, action: int) -> None:
         self.visits[row, action] += 1
+
+    def current(self, row: int, action: int) -> float:
+        return self.q[row, action]  # type: ignore[no-any-return]
+
+    def read(self, values: Any, row: int, action: int) -> float:
+        """From an array like `stored()`."""
+        return values[row, action]  # type: ignore[no-any-return]
+
+    def spread(self, values: Any, row: int, action: int, amount: float) -> None:
+        """Raise what `read` gives."""
+        values[row, action] += amount
+
+    def is_tied(self, row: int) -> bool:
+        """Whether several actions are best."""
+        ties = self.ties[row]
+        return ties & (ties - 1) != 0 if self.width() <= FIXED_WIDTH else ties == SEVERAL  # type: ignore[no-any-return]
 
     def tries(self, row: int, action: int) -> int:
         return int(self.visits[row, action])
@@ -102,11 +133,6 @@ class Table(Part):
             self.rival[row] = rival if rival > value else value
         elif value != old:
             self.refresh(row)
-
-    def move(self, row: int, action: int, share: float, target: float) -> None:
-        """Take a value this share of the way to a target."""
-        old = self.q[row, action]
-        self.set(row, action, old + share * (target - old))
 
     def add(self, pair: int, amount: float) -> None:
         """Change one value (pair = row × width + action) and leave its row to be refreshed before it is next used."""

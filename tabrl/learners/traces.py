@@ -35,7 +35,7 @@ class TraceLearner(Learner):
         """Share the error of the latest pair among all that are eligible."""
         table, pairs, traces = self.table, self.pairs, self.traces
         latest, step_size = self.row * table.width() + self.action, self.step_size(self.row, self.action)
-        error, kept = target - table.q[self.row, self.action], np.uint64(0)
+        error, kept = target - table.current(self.row, self.action), np.uint64(0)
         for at in range(self.count):
             pair, trace, size = pairs[at], traces[at, 0] * self.decay, traces[at, 1]
             if trace >= FAINT and pair != latest:

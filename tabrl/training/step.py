@@ -17,8 +17,10 @@ from tabrl.learners.agent import Agent
 from tabrl.learners.learner import Learner, Setup
 from tabrl.learners.schedules import Budget, Clock, clock_for
 from tabrl.learners.table import GuardedTable, Table, filled
+from tabrl.learners.tiled_table import TiledTable
 from tabrl.planning.objective import Objective
 from tabrl.states.base import StateMap
+from tabrl.states.tiled import Tiled
 from tabrl.training.recorder import KEPT_EPISODES, Recorder
 
 # What compiled code answers where it has no action to give.
@@ -150,20 +152,30 @@ def new_step(
 ) -> Step:
     """A step that has learned nothing yet, or that goes on in the caller's own `q`. `target` is a policy to predict."""
     states.reserve(1)
-    rows, initial_q = states.capacity(), agent.initial_q or 0.0
+    rows = states.capacity()
     if target is not None:
         if np.shape(target) != (1, actions) and (states.grows or np.shape(target) != (rows, actions)):
             raise TabrlError(f"the policy to evaluate needs {actions} probabilities for each of {rows:,} states")
         actions, masked = 1, False
-    kind = Table if is_ours(agent.learner) else GuardedTable
-    table = kind(filled(rows, actions, initial_q) if q is None else q, masked, initial_q)
-    resize(table, rows, actions)
+    table = _new_table(agent, states, actions, masked, q)
     learner = agent.learner(Setup(agent, table, budget, seed, objective, may_reset))
-    resize(learner, rows, actions)  # the parts that it made for itself
+    resize(learner, *table.q.shape)  # the parts that it made for itself
     step = (Step if target is None else PredictionStep)(learner, Recorder(metrics, keep), limit, cutoff)
     if target is not None:
         step.target = np.array(target, float, order="C")  # type: ignore[attr-defined]
     return step
+
+
+def _new_table(agent: Agent, states: StateMap, actions: int, masked: bool, q: Floats | None) -> Table:
+    initial_q, ours = agent.initial_q or 0.0, is_ours(agent.learner)
+    if isinstance(states, Tiled):
+        if agent.tile_defaults is None or not ours:
+            raise TabrlError(f"{agent.name} cannot learn on tiles; use one of the TD learners, or states=tabrl.Bins()")
+        return TiledTable(states, actions, masked, initial_q)
+    values = filled(states.capacity(), actions, initial_q) if q is None else q
+    table = (Table if ours else GuardedTable)(values, masked, initial_q)
+    resize(table, states.capacity(), actions)
+    return table
 
 
 class Stores:
@@ -198,7 +210,8 @@ class Stores:
 
     def stands_at(self, observation: Any) -> bool:
         """Whether the learner is in this state."""
-        return self.states.find(observation) == self.step.learner.row
+        learner = self.step.learner
+        return learner.table.holds(learner.row, self.states, self.states.find(observation))
 
     def snapshot(self) -> Snapshot:
         """All that changes as the run goes on. Arrays are not copied."""
@@ -210,7 +223,8 @@ class Stores:
         restore(self.states, inner)
         if np.shape(saved.get("q", ()))[:1] != (self.states.capacity(),):
             raise MisfitError("q")
-        restore(self.step, saved, self.states.capacity(), self.step.learner.table.width())
+        table = self.step.learner.table
+        restore(self.step, saved, table.rows_for(self.states.capacity()), table.width())
 
     def error(self, code: int, reward: object = None) -> TabrlError:
         if code == BAD_STATE:
