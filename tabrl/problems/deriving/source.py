@@ -1,0 +1,80 @@
+"""What a function's source says, where it has any."""
+
+import ast
+import functools
+import inspect
+from collections.abc import Iterable, Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+from tabrl.problems.deriving.reach import COLLECTING, bytecode
+
+_MUTATING = COLLECTING | {"clear", "discard", "extendleft", "fill", "insert", "pop", "popitem", "popleft", "remove"}
+_MUTATING |= {"reverse", "rotate", "setdefault", "sort", "update"}
+_MUTATING_FIRST = {"at", "copyto", "heapify", "heappop", "heappush", "insort", "put", "shuffle"}
+
+
+def definition(code: CodeType) -> ast.FunctionDef | None:
+    """The syntax tree of a function, with the lines and columns that it has in its file."""
+    return _definition(code, code.co_filename)
+
+
+@functools.lru_cache(4096)
+def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
+    try:
+        lines, first = inspect.getsourcelines(code)
+        indented = lines[0][0].isspace()
+        tree = ast.parse("if True:\n" * indented + "".join(lines))
+    except (OSError, SyntaxError):
+        return None
+    ast.increment_lineno(tree, first - 1 - indented)
+    found = tree.body[0].body[0] if isinstance(tree.body[0], ast.If) else tree.body[0]
+    if not isinstance(found, ast.FunctionDef) or found.name != code.co_name:
+        return None
+    # They differ if the file has been edited since, or if names are mangled.
+    named = {node.attr for statement in found.body for node in ast.walk(statement) if isinstance(node, ast.Attribute)}
+    return found if bytecode(code).reads <= named <= bytecode(code).names else None
+
+
+def method(world: Any, name: str) -> tuple[FunctionType, ast.FunctionDef] | None:
+    """A plain method of the world, with its source."""
+    function = inspect.getattr_static(world, name, None)
+    if name in vars(world) or not isinstance(function, FunctionType) or inspect.isgeneratorfunction(function):
+        return None
+    tree = definition(function.__code__)
+    return (function, tree) if tree and tree.args.args and not tree.args.posonlyargs else None
+
+
+def container(node: ast.AST) -> ast.AST:
+    """`x.board` for `x.board[i][j]`."""
+    while isinstance(node, ast.Subscript) or (isinstance(node, ast.Attribute) and node.attr in ("flat", "T")):
+        node = node.value
+    return node
+
+
+def filled(functions: Iterable[FunctionType]) -> set[str]:
+    """The attributes that these functions are seen to change in place, directly or through a local name."""
+    names = set()
+    for tree in filter(None, (definition(function.__code__) for function in functions)):
+        nodes = list(ast.walk(tree))
+        roots = [container(target) for node in nodes for target in _written(node)]
+        locals_ = {root.id for root in roots if isinstance(root, ast.Name)}
+        for node in nodes:
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) in locals_:
+                roots.append(container(node.value))
+            elif isinstance(node, ast.For) and getattr(node.target, "id", None) in locals_:
+                roots.append(container(node.iter))
+        names |= {root.attr for root in roots if isinstance(root, ast.Attribute)}
+    return names
+
+
+def _written(node: ast.AST) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        yield node
+    elif isinstance(node, ast.keyword) and node.arg == "out":
+        yield node.value
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        if node.func.attr in _MUTATING:
+            yield node.func.value
+        elif node.func.attr in _MUTATING_FIRST:
+            yield from node.args[:1]
