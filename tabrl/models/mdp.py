@@ -4,16 +4,18 @@ import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
 from tabrl.core.errors import TabrlError, flag, unknown, whole
 from tabrl.core.files import FilePath
-from tabrl.models import arrays, grid, rules, spreadsheet, storing
+from tabrl.models import arrays, grid, reading, rules, storing
 from tabrl.models.log import Log
 from tabrl.models.outcomes import ARRAYS, Outcomes, check
+
+Columns = str | Sequence[str] | Literal[False] | None  # None: by the usual headings; False: there is none
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -206,13 +208,69 @@ class MDP:
         return cls.of(outcomes, action_names=grid.ACTIONS, grid=rows)
 
     @classmethod
-    def from_csv(cls, path: FilePath, start: str | None = None) -> "MDP":
-        """From columns state, action, next_state, reward and, optionally, probability and terminated.
+    def from_file(cls, source: Any, **options: Any) -> "MDP":
+        """From a table with a row for each transition: a CSV, Excel or Parquet file, or a DataFrame.
 
-        With no probability column the rows are logged transitions. The start is the first state unless given.
+        With probabilities it is a model. With none it is a log if any state and action repeat, and otherwise a certain
+        model; `notes` says which. The options are those of `from_log`, and `probability`, which names that column.
+
+        >>> import pandas as pd
+        >>> rows = pd.DataFrame({"from": "a", "action": "go", "to": ["a", "b"], "cost": 1, "prob": [0.9, 0.1]})
+        >>> MDP.from_file(rows).notes[:2]
+        ['Read as a model.', "Taken as terminal: 'b'."]
         """
-        outcomes, state_names, action_names = spreadsheet.read(path, start)
-        return cls.of(outcomes, state_names=state_names, action_names=action_names)
+        outcomes, fields = reading.read(source, options, is_log=False)
+        return cls.of(outcomes, **fields)
+
+    @classmethod
+    def from_csv(cls, path: FilePath, start: Hashable | None = None, **options: Any) -> "MDP":
+        """As `from_file`. The columns are state, action, next_state, reward and, if need be, probability."""
+        return cls.from_file(path, start=start, **options)
+
+    @classmethod
+    def from_log(
+        cls,
+        source: Any,
+        *,
+        state: Columns = None,
+        action: Columns = None,
+        reward: Columns = None,
+        cost: Columns = None,
+        episode: Columns = None,
+        order: Columns = None,
+        next_state: Columns = None,
+        terminated: Columns = None,
+        truncated: Columns = None,
+        count: Columns = None,
+        terminal: Any = None,
+        start: Hashable | None = None,
+        sheet: str | None = None,
+    ) -> "MDP":
+        """From a record of what was done and what followed: a DataFrame, or a CSV, Excel or Parquet file.
+
+        A column with a usual heading need not be named, and False says that there is none.
+
+        state: a column, or several, which make the state a tuple.
+        action: what was done.
+        reward, cost: one or the other.
+        episode: whose row it is, such as a machine or a customer.
+        order: a step number or a time, if an episode's rows are not in order.
+        next_state: without it, the next state is that of the episode's next row.
+        terminated: true where an episode really ended. Where a log merely stops, what followed is unknown.
+        truncated: true where an episode was cut short.
+        count: how many times each row happened.
+        terminal: a list of the states at which episodes end.
+        start: the state to judge from. By default it is where the log's episodes began.
+        sheet: which sheet of a workbook.
+
+        >>> import pandas as pd
+        >>> rows = pd.DataFrame({"unit": [1, 1, 2], "wear": [0, 1, 0], "did": "run", "profit": [9, 7, 9]})
+        >>> MDP.from_log(rows, state="wear", action="did", reward="profit", episode="unit")
+        MDP(2 states, 1 actions, from a log of 3 rows)
+        """
+        options = {name: value for name, value in locals().items() if name in reading.OPTIONS}
+        outcomes, fields = reading.read(source, options, is_log=True)
+        return cls.of(outcomes, **fields)
 
     @classmethod
     def from_rules(
