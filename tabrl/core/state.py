@@ -46,7 +46,7 @@ class Field:
 
     def __set_name__(self, owner: Any, attribute: str) -> None:
         """The class keeps the declaration aside, so the attribute itself is an ordinary number or array."""
-        owner._fields = {**getattr(owner, "_fields", {}), attribute: self}
+        owner._fields = {**vars(owner).get("_fields", {}), attribute: self}
         if self.shape is None and self.start is not None:
             setattr(owner, attribute, self.start)
         else:
@@ -191,7 +191,12 @@ def rewinder(part: Part) -> Callable[[], None]:
 
 
 def _fields(part: Part) -> dict[str, Field]:
-    return getattr(type(part), "_fields", {})
+    return _inherited_fields(part.__class__)
+
+
+@functools.cache
+def _inherited_fields(cls: type) -> dict[str, Field]:
+    return {name: field for base in reversed(cls.__mro__) for name, field in vars(base).get("_fields", {}).items()}
 
 
 def _members(part: Part, folder: str = "") -> Iterator[tuple[str, Part, str, Field]]:
