@@ -32,6 +32,8 @@ class ReplayLearner(Learner):
     pairs = array(RECENT, 2, dtype=np.uint32, below=(ROWS, ACTIONS), name="memory/pairs")
     rewards = array(RECENT, name="memory/rewards")
     sequels = array(RECENT, dtype=np.uint8, name="memory/sequels")
+    earned: float = scalar()  # all rewards
+    spent: float = scalar()  # all the weight that discounting and endings have taken from the future
     hold: Index = counter()  # further steps for which the action is kept
     next_average: int = scalar(1)
 
@@ -65,6 +67,8 @@ class ReplayLearner(Learner):
         at = self.newest % RECENT
         self.pairs[at, 1], self.rewards[at], self.sequels[at] = self.action, reward, END if terminated else NEXT
         self.progress.add(reward)
+        self.earned += reward
+        self.spent += 1.0 if terminated else 1 - self.gamma
         if not terminated:
             self.remember(after)
         if self.newest - self.learned >= BATCH:
@@ -87,8 +91,15 @@ class ReplayLearner(Learner):
             self.update_average()
             self.progress.mark()
 
+    def level(self) -> float:
+        """The table holds values less this: their mean, if that is positive.
+
+        What has not been tried then never looks worse than the usual, whatever constant is added to the rewards.
+        """
+        return max(self.earned, 0.0) / max(self.spent, 1.0)
+
     def learn_backwards(self, first: int, last: int) -> None:
-        table, later = self.table, 0.0
+        table, level, later = self.table, self.level(), 0.0
         for index in range(last, first - 1, -1):
             at = index % RECENT
             row, action, sequel = self.pairs[at, 0], self.pairs[at, 1], self.sequels[at]
@@ -96,17 +107,17 @@ class ReplayLearner(Learner):
             if sequel == NOTHING or (index == last and sequel == NEXT):
                 later = best
                 continue
-            value, target = table.q[row, action], self.target(self.rewards[at], later, sequel == END)
+            value, target = table.q[row, action], self.target(self.rewards[at], later + level, sequel == END) - level
             error = target - self.gap * max(best - value, 0.0) - value
             table.set(row, action, value + self.step_size(row, action) * error)
             later = table.best[row] + self.lam * (target - table.best[row])
 
     def update_average(self) -> None:
         average, weights = self.average, self.table.stored()
+        level = self.level() / self.table.tilings
         for row in range(len(average)):
             for action in range(self.table.width()):
-                if average[row, action] != weights[row, action]:  # a page that is never written takes no memory
-                    average[row, action] += AVERAGING * (weights[row, action] - average[row, action])
+                average[row, action] += AVERAGING * (weights[row, action] + level - average[row, action])
 
     def values(self) -> Floats:
         return self.average  # type: ignore[no-any-return]
