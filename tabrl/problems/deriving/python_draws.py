@@ -26,7 +26,8 @@ class PythonDraws(Draws):
     def __init__(self) -> None:
         super().__init__(0)
         self.untried: list[tuple[Trail, float]] = []
-        self.at_fork: Callable[[], Hashable] = lambda: None  # may halt the path, by naming a place where others join it
+        self.place: Callable[[], Hashable] | None = None  # halts a path by naming a place where others join it
+        self.batch_depth = 0  # the draws made before the latest call that makes several
         self.last: Continuous | None = None
         self.follow((), 0.0)
 
@@ -36,6 +37,7 @@ class PythonDraws(Draws):
         self.state = seed
 
     def follow(self, trail: Trail, chance: float) -> None:
+        """`chance` is that of the whole trail."""
         self.trail, self.chance, self.depth = trail, chance, 0
         self.offers: list[tuple[float, int]] = []
         self.lows, self.highs = [], []
@@ -49,6 +51,8 @@ class PythonDraws(Draws):
         self.offers.append((chance, value))
 
     def take(self) -> int:
+        if self.place and self.chance and (place := self.place()):
+            raise Halt(place)
         if self.fresh():
             offers, self.offers = self.offers, []
             if not self.chance:
@@ -56,8 +60,6 @@ class PythonDraws(Draws):
                 return values[Stream.pick(self, chances)]
             if self.chance < NEGLIGIBLE:
                 raise Halt(None)
-            if place := self.at_fork():
-                raise Halt(place)
             offers.sort(key=lambda offer: offer[0])
             self.untried += [((*self.trail, value), self.chance * chance) for chance, value in offers]
             self.trail, self.chance = self.untried.pop()
@@ -83,7 +85,12 @@ class PythonDraws(Draws):
     def exponential(self, scale: float = 1.0) -> float:
         return scale * self.continuous(EXPONENTIAL) if self.chance and scale >= 0 else super().exponential(scale)
 
+    def shuffle(self, x: Any) -> None:
+        self.batch_depth = self.depth
+        super().shuffle(x)
+
     def numpy(self) -> Any:
+        self.batch_depth = self.depth
         return Batches(self) if self.chance else super().numpy()
 
 

@@ -68,9 +68,9 @@ class PythonListing(Listing):
         if state >= self._level_end:
             self.depth, self._level_end = self.depth + 1, self.found
         self.go_to(state)
-        self.draws.follow((), 1.0)
+        self.draws.sample(0)
         columns = allowed(subject.world, subject.actions)
-        if self.draws.depth:
+        if self.draws.state:
             raise NoModelError("allows makes a random draw")
         if not columns:
             raise NoModelError(f"no action is allowed in the state {self.shown[state]}, yet the episode goes on")
@@ -138,7 +138,8 @@ class PythonListing(Listing):
         draws, trail, count, covered = self.draws, trails[place], 0, 0.0
         spread: Spread = defaultdict(lambda: [0.0, 0.0])
         draws.untried = [(trail, mass)]
-        draws.at_fork = functools.partial(self.joins.place, len(trail) if place else -1)
+        if self.joins.possible:
+            draws.place = functools.partial(self.joins.place, len(trail) if place else -1)
         while draws.untried:
             draws.follow(*draws.untried.pop())
             try:
