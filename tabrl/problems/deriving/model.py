@@ -20,7 +20,7 @@ from tabrl.states.base import MAX_PAIRS
 from tabrl.worlds.world import World, why_python
 
 PYTHON_PATH = 300  # the work of following one path in Python; compiled, it is 1
-WORTH_COMPILING = 80_000  # paths, which take Python about a second
+WORTH_COMPILING = 20_000  # paths, for which Python needs a third of the time that compiling takes, once
 MOST_OUTCOMES = 100_000_000  # about 2 GB
 MOST_STATES = 10_000_000
 MOST_PYTHON_STATES = 1_000_000
@@ -56,7 +56,7 @@ def own_step_limit(world: World) -> int | None:
 def _listed(subject: Subject, python: PythonListing, starts: int, most_work: float, report: Report) -> Listing:
     affordable = most_work / PYTHON_PATH
     with contextlib.suppress(TooMuchWorkError):
-        return _finished(subject, python, min(affordable / 2, WORTH_COMPILING), MOST_PYTHON_STATES, report)
+        return _finished(subject, python, min(affordable / 4, WORTH_COMPILING), MOST_PYTHON_STATES, report)
     if _projected(python) <= most_work and not why_python(subject.given):
         from tabrl.problems.deriving.compiled_listing import CompiledListing, NeedsPythonError
 

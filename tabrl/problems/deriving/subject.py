@@ -161,7 +161,10 @@ class Subject:
                 for attribute, value in zip(self.changing, self.keeper.values(other), strict=True):
                     if attribute.path not in kept:
                         attribute.set(value)
-                if self._result(column, seed) != expected:
+                try:
+                    if self._result(column, seed) != expected:
+                        return False
+                except Exception:  # the attributes no longer fit together
                     return False
         return True
 
