@@ -5,6 +5,8 @@ from tabrl.learners.double_q import DoubleQ as DoubleQ
 from tabrl.learners.dyna_q import DynaQ as DynaQ
 from tabrl.learners.dyna_q_plus import DynaQPlus as DynaQPlus
 from tabrl.learners.expected_sarsa import ExpectedSarsa as ExpectedSarsa
+from tabrl.learners.mbie import MBIE as MBIE
+from tabrl.learners.model_based import ModelBased as ModelBased
 from tabrl.learners.monte_carlo import MonteCarlo as MonteCarlo
 from tabrl.learners.n_step_sarsa import NStepSarsa as NStepSarsa
 from tabrl.learners.posterior_sampling import PosteriorSampling as PosteriorSampling

@@ -1,15 +1,15 @@
 from tabrl.core.streams import below
-from tabrl.learners.agent import Agent, option
-from tabrl.learners.experience import ModelLearner
+from tabrl.learners.agent import Agent, Option, option
+from tabrl.learners.experience import ModelLearner, split
 
 
-class Rule(ModelLearner):
+class DynaQLearner(ModelLearner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         self.learn_directly(reward, after, terminated)
         for _ in range(self.planning_steps):
             pick, draw = self.explorer.rng.halves()
             pair = self.model.tried[below(self.model.pairs, pick)]
-            row, action = self.split(pair)
+            row, action = split(pair, self.table)
             self.update(row, action, self.model.target(self.model.sample(pair, draw / 2**32), self.table, self.gamma))
         return self.choose(after)
 
@@ -23,8 +23,8 @@ class DynaQ(Agent):
     Sutton (1990); Sutton & Barto, section 8.2.
     """
 
-    planning_steps: int = option(10, 0, 100_000)
+    planning_steps: Option[int] = option(10, 0, 100_000)
 
     name = "dyna-q"
-    learner = Rule
-    thrift = 5
+    learner = DynaQLearner
+    step_cost = 5

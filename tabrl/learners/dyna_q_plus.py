@@ -2,29 +2,23 @@ import math
 
 import numpy as np
 
-from tabrl.core.arrays import extended
+from tabrl.core.state import PAIRS, array, counter
 from tabrl.core.streams import below
-from tabrl.learners.agent import Agent, Setup, option, shortfall
-from tabrl.learners.experience import ModelLearner
+from tabrl.learners.agent import Agent, Option, option
+from tabrl.learners.experience import ModelLearner, split
+from tabrl.learners.learner import Setup, effective_horizon
 
 
-class Rule(ModelLearner):
+class DynaQPlusLearner(ModelLearner):
+    kappa: float
+    memory: float
+    now: int = counter()
+    last_tried = array(PAIRS, dtype=np.int64)
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.kappa: float = shortfall(self.gamma) / 50 if setup.agent.kappa is None else setup.agent.kappa
-        self.memory: float = setup.agent.memory
-        self.now = 0
-        self.last_tried = np.zeros(self.table.q.size, np.int64)
-
-    def saved(self) -> tuple[str, ...]:
-        return *super().saved(), "now", "last_tried"
-
-    def sound(self) -> bool:
-        return super().sound() and len(self.last_tried) == self.table.q.size
-
-    def resize(self, rows: int) -> None:
-        super().resize(rows)
-        self.last_tried = extended(self.last_tried, self.table.q.size)
+        if setup.agent.kappa is None:
+            self.kappa = 1 / (50 * effective_horizon(self.gamma))
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         model, table = self.model, self.table
@@ -34,11 +28,11 @@ class Rule(ModelLearner):
         self.learn_directly(reward, after, terminated)
         for _ in range(self.planning_steps):
             pick, draw = self.explorer.rng.halves()
-            row = self.split(model.tried[below(model.pairs, pick)])[0]
+            row = split(model.tried[below(model.pairs, pick)], table)[0]
             action = table.any_allowed(row, draw)
             pair = row * table.width() + action
             if model.first_from[pair]:
-                target = model.target(model.sample(pair, self.explorer.rng.random()), table, self.gamma)
+                target = model.target(model.sample(pair, self.random()), table, self.gamma)
             else:  # an untried action is taken to change nothing
                 target = self.gamma * table.best[row]
             self.update(row, action, target + self.kappa * math.sqrt(self.now - self.last_tried[pair]))
@@ -54,10 +48,10 @@ class DynaQPlus(Agent):
     exp(−τ / memory). Sutton (1990); Sutton & Barto, section 8.3.
     """
 
-    planning_steps: int = option(10, 0, 100_000)
-    kappa: float | None = option(None, 0, math.inf)
-    memory: float = option(20_000.0, 1e-9, math.inf)
+    planning_steps: Option[int] = option(10, 0, 100_000)
+    kappa: Option[float | None] = option(None, 0, math.inf)
+    memory: Option[float] = option(20_000.0, 1e-9, math.inf)
 
     name = "dyna-q-plus"
-    learner = Rule
-    thrift = 5
+    learner = DynaQPlusLearner
+    step_cost = 5

@@ -1,10 +1,10 @@
 import math
 
-from tabrl.learners.agent import Agent, option
+from tabrl.learners.agent import Agent, Option, option
 from tabrl.learners.sweeping import SweepingLearner
 
 
-class Rule(SweepingLearner):
+class PrioritizedSweepingLearner(SweepingLearner):
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         before = self.table.best[self.row]
         self.learn_directly(reward, after, terminated)
@@ -22,9 +22,9 @@ class PrioritizedSweeping(Agent):
     Moore and Atkeson (1993); Sutton & Barto, section 8.4.
     """
 
-    planning_steps: int = option(10, 0, 100_000)
-    threshold: float = option(1e-6, 0, math.inf)
+    planning_steps: Option[int] = option(10, 0, 100_000)
+    threshold: Option[float] = option(1e-6, 0, math.inf)
 
     name = "prioritized-sweeping"
-    learner = Rule
-    thrift = 10
+    learner = PrioritizedSweepingLearner
+    step_cost = 10
