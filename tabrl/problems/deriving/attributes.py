@@ -1,6 +1,7 @@
 """A world's attributes: which of them change, and how to compare, keep and restore their values."""
 
 import contextlib
+import functools
 import inspect
 import io
 import pickle
@@ -34,6 +35,10 @@ class Attribute(NamedTuple):
 
     def get(self) -> Any:
         return getattr(self.owner, self.name, Unset)
+
+    def of(self, world: World) -> "Attribute":
+        """The same attribute of another copy of the world."""
+        return self._replace(owner=functools.reduce(getattr, self.path.split(".")[:-1], world))
 
     def set(self, value: Any) -> None:
         if value is not Unset:

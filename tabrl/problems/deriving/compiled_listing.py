@@ -235,8 +235,8 @@ class CompiledListing(Listing):
         with _or_python():
             self.world = with_draws(subject.given, CompiledDraws())
             block_of(self.world)
-            self.state = [self._twin(attribute) for attribute in subject.state]
-            rest = [self._twin(at) for at in subject.changing if not any(at is kept for kept in subject.state)]
+            self.state = [attribute.of(self.world) for attribute in subject.state]
+            rest = [at.of(self.world) for at in subject.changing if not any(at is kept for kept in subject.state)]
             self.spans = [_span(attribute) for attribute in self.state]
             tallies = [_span(at) for at in rest if _is_in_block(at) and not isinstance(at.get(), np.ndarray)]
             self.walker = walker = Walker(self.world, subject.actions, self.spans, tallies, shown.shape[1])
@@ -286,12 +286,6 @@ class CompiledListing(Listing):
         walker = self.walker
         shown = walker.keys[: self.found * len(walker.key)].reshape(self.found, -1)[:, walker.hidden :].view(float)
         return shown.astype(np.int64 if self.whole and not (shown % 1).any() else float)
-
-    def _twin(self, attribute: Attribute) -> Attribute:
-        owner: Any = self.world
-        for name in attribute.path.split(".")[:-1]:
-            owner = getattr(owner, name)
-        return attribute._replace(owner=owner)
 
     def _key(self, state: int) -> Any:
         width = len(self.walker.key)

@@ -9,7 +9,7 @@ A set of live names holds `x` for a local, `self.x` for an attribute of the worl
 
 import ast
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -23,13 +23,18 @@ _PURE_OWNERS = {"math", "np", "numpy", "rng"}
 _PURE_METHODS = {"copy", "count", "get", "max", "mean", "min", "sum", "tolist"}
 
 
-def live_attributes(world: Any, reach: Reach, truncation: bool) -> Live:
-    """What is live between two steps. Unless `truncation`, step's fourth value is left out of its result."""
+def live_attributes(world: Any, reach: Reach, kept: Collection[type], truncation: bool) -> Live:
+    """What is live between two steps. Unless `truncation`, step's fourth value is left out of its result.
+
+    `kept` are the classes of the helper objects that the world keeps for good. A dataclass reads every field to compare
+    itself with another, but these have no other to be compared with.
+    """
     analysis, live = Analysis(world, reach), Live()
     while True:
         before = live
         live |= analysis.call("allows", live) | analysis.call("step", live, results=4 if truncation else 3)
         unread = [function for function in reach.functions if function not in analysis.followed]
+        unread = [function for function in unread if function.__name__ != "__eq__" or reach.functions[function] not in kept]
         live |= {f".{name}" for function in unread for name in bytecode(function.__code__).reads}
         # A method that is also called in some way that was not followed may run at any time.
         for function, name in analysis.followed.items():
@@ -44,6 +49,7 @@ class Analysis:
 
     def __init__(self, world: Any, reach: Reach) -> None:
         self.world = world
+        self.users = {function.__name__ for function in reach.functions}
         self._properties = {function.__name__ for function in reach.passed}
         self.followed: dict[FunctionType, str] = {}
         self._known: dict[Any, Live] = {}
@@ -211,11 +217,11 @@ class Body:
     def _is_pure(self, node: ast.AST) -> bool:
         """Whether evaluating this changes nothing. A statement's own `append` has been allowed for."""
         calls = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)]
-        if isinstance(node, ast.Expr):
+        if isinstance(node, ast.Expr) and calls and getattr(calls[0].func, "attr", None) in COLLECTING:
             calls = calls[1:]
-        return not _has(node, ast.NamedExpr, ast.Yield) and not any(
-            self._followed(call) or not is_pure_call(call) for call in calls
-        )
+        called = {getattr(call.func, "id", None) or getattr(call.func, "attr", None) for call in calls}
+        users = self.analysis.users if self.analysis else ()
+        return called.isdisjoint(users) and all(map(is_pure_call, calls)) and not _has(node, ast.NamedExpr, ast.Yield)
 
 
 def is_pure_call(call: ast.Call) -> bool:

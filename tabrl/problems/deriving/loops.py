@@ -92,6 +92,8 @@ class Joins:
             return Site(None, False, None)
         around = [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and _holds(node, (line, column))]
         statement, loops = around[-1], [node for node in around if isinstance(node, _LOOPS)]
+        if isinstance(statement, ast.For):  # what it goes through is worked out before it starts
+            loops.pop()
         site = Site(loops[0] if loops else None, statement is tree.body[bool(ast.get_docstring(tree))], None)
         plain = all(isinstance(node, (*_LOOPS, ast.If)) for node in around[1:-1])
         if not (plain and _is_first_draw(statement, (line, column))):

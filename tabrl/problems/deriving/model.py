@@ -126,14 +126,6 @@ def _model(subject: Subject, listing: Listing, starts: list[float]) -> MDP:
     )
 
 
-def _places(subject: Subject, listing: Listing) -> Iterator[Any]:
-    """Snapshots from which a reset might be called."""
-    yield from (snapshot for at, (snapshot, ended) in enumerate(subject.trial) if ended or at % 8 == 7)
-    for state in np.unique(np.linspace(0, listing.found - 1, 32).astype(int)).tolist():
-        listing.go_to(state)
-        yield subject.keeper.snapshot()
-
-
 @contextlib.contextmanager
 def _refusing_faults(subject: Subject | None) -> Iterator[None]:
     """Listing reaches every state, and so meets faults that play may never meet."""

@@ -9,12 +9,13 @@ import enum
 import functools
 import random
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tabrl.core.fingerprint import is_library
+from tabrl.core.fingerprint import closure_of, is_library
 from tabrl.core.part import Part
 from tabrl.core.streams import Stream
 
@@ -23,43 +24,44 @@ CONTAINERS = (tuple, list, set, frozenset, collections.deque)
 COLLECTING = {"append", "appendleft", "add", "extend"}  # these write to a container and read nothing of it
 REFLECTING = {"getattr", "setattr", "vars", "__dict__", "attrgetter", "astuple", "asdict", "eval", "exec", "locals"}
 
+_READS = "LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _WRAPPED = "__func__", "__wrapped__", "py_func", "func", "args", "keywords", "fget", "fset"
 _NEVER_IMPLICIT = {"__init__", "__post_init__", "__repr__", "__str__", "__getstate__", "__setstate__"}
 
 
-class Bytecode(NamedTuple):
-    names: frozenset[str]
-    reads: frozenset[str]  # attributes, leaving out `x.count += 1` and `x.log.append(...)`
-    own_stores: frozenset[str]  # attributes set on the first argument
-    other_stores: frozenset[str]
-    constants: tuple[Any, ...]
-    global_draw: bool  # it says np.random
+@dataclass
+class Bytecode:
+    names: set[str]
+    constants: list[Any]
+    globals: set[str] = field(default_factory=set)  # with "np.random" for that module
+    reads: set[str] = field(default_factory=set)  # attributes, leaving out `x.count += 1` and `x.log.append(...)`
+    own_stores: set[str] = field(default_factory=set)  # attributes set on the first argument
+    other_stores: set[str] = field(default_factory=set)
 
 
 @functools.lru_cache(4096)
 def bytecode(code: CodeType) -> Bytecode:
-    names, constants, global_draw = set(code.co_names), list(code.co_consts), False
-    reads: set[str] = set()
-    own: set[str] = set()
-    other: set[str] = set()
+    found = Bytecode(set(code.co_names), list(code.co_consts))
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for before, step, after in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opname == "STORE_ATTR":
+        if step.opname == "LOAD_GLOBAL":
+            is_numpy = step.argval in ("np", "numpy") and after.argval == "random"
+            found.globals.add("np.random" if is_numpy else step.argval)
+        elif step.opname == "STORE_ATTR":
             is_own = before.opname.startswith("LOAD_FAST") and code.co_varnames[:1] == (np.ravel(before.argval)[-1],)
-            (own if is_own else other).add(step.argval)
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
-            collected = after.opname in ("LOAD_ATTR", "LOAD_METHOD") and after.argval in COLLECTING
+            (found.own_stores if is_own else found.other_stores).add(step.argval)
+        elif step.opname in _READS:
+            collected = after.opname in _READS and after.argval in COLLECTING
             if before.opname != "COPY" and not collected:
-                reads.add(step.argval)
-            global_draw |= step.argval == "random" and before.argval in ("np", "numpy")
+                found.reads.add(step.argval)
     for inner in (bytecode(constant) for constant in code.co_consts if isinstance(constant, CodeType)):
-        names |= inner.names
-        reads |= inner.reads
-        other |= inner.own_stores | inner.other_stores
-        constants += inner.constants
-        global_draw |= inner.global_draw
-    return Bytecode(*map(frozenset, (names, reads, own, other)), tuple(constants), global_draw)  # type: ignore[call-arg, arg-type]
+        found.names |= inner.names
+        found.constants += inner.constants
+        found.globals |= inner.globals
+        found.reads |= inner.reads
+        found.other_stores |= inner.own_stores | inner.other_stores
+    return found
 
 
 def is_helper(value: Any) -> bool:
@@ -102,7 +104,7 @@ class Reach:
         self.passed: set[Any] = set()  # the functions that are held as values, and so may be called from anywhere
         self.shared: list[Any] = []  # the globals and closed-over values that are named
         self.streams: list[Stream] = []
-        self.generator = ""  # a function that can draw from something other than the world's stream
+        self.generator = ""  # the name of any source of draws that is not a stream
         self.largest = 0.0  # of the numbers that could be a capacity or a limit
         self._seen: dict[int, Any] = {}
         self._owners: list[tuple[Any, set[str], str]] = []
@@ -123,9 +125,9 @@ class Reach:
         return any(name in names and isinstance(owner, home) for home, names in self._stores)
 
     @functools.cached_property
-    def _stores(self) -> list[tuple[type, frozenset[str]]]:
+    def _stores(self) -> list[tuple[type, set[str]]]:
         codes = [(home or object, bytecode(function.__code__)) for function, home in self.functions.items()]
-        other = frozenset[str]().union(*(code.other_stores for _, code in codes))
+        other = set[str]().union(*(code.other_stores for _, code in codes))
         return [(object, other), *((home, code.own_stores) for home, code in codes if code.own_stores)]
 
     def _visit(self, value: Any, name: str) -> None:
@@ -161,11 +163,10 @@ class Reach:
         self.functions[function] = home
         code = bytecode(function.__code__)
         self.names |= code.names
-        if code.global_draw:
+        if "np.random" in code.globals:
             self.generator = "np.random"
-        named = [(function.__globals__[name], name) for name in code.names if name in function.__globals__]
-        cells = zip(function.__closure__ or (), function.__code__.co_freevars, strict=True)
-        named += [(cell.cell_contents, name) for cell, name in cells if name != "__class__"]
+        named = [(function.__globals__[name], name) for name in code.globals if name in function.__globals__]
+        named += [(value, name) for name, value in closure_of(function).items() if name != "__class__"]
         self.shared += [value for value, _ in named]
         self._pending += [*named, (code.constants, ""), (function.__defaults__, function.__name__)]
 

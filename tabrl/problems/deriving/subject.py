@@ -1,6 +1,6 @@
 """A private copy of a world, with its state told apart from the rest of its attributes."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 from tabrl.core.copying import independent
@@ -56,12 +56,13 @@ class Subject:
         self.trial = [(self.keeper.snapshot(), ended) for _, ended in play(world, self.actions, TRIAL_STEPS)]
 
         stepping = Reach(world, _METHODS[1:])
-        self.live: Live | None = None if stepping.reflects else live_attributes(world, stepping, truncation=True)
+        kept = {type(attribute.owner) for attribute in self.changing}
+        self.live = None if stepping.reflects else live_attributes(world, stepping, kept, truncation=True)
         self.state = self._among(self.live)
         self.clock: list[Attribute] = []
         self.limit: int | None = None
         if self.live is not None:
-            self._find_clock(live_attributes(world, stepping, truncation=False))
+            self._find_clock(live_attributes(world, stepping, kept, truncation=False))
         if not self._is_markov():
             self.live, self.state, self.clock, self.limit = None, self.changing, [], None
             if not self._is_markov():
@@ -72,7 +73,7 @@ class Subject:
 
     def key(self, observation: Any) -> Hashable:
         """The state in which the world now stands."""
-        values = frozen(tuple([attribute.get() for attribute in self.state]), self.fixed, self._counts)
+        values = frozen(tuple([attribute.get() for attribute in self.state]), self.fixed, self.counts)
         try:
             return values, key_of(observation)
         except TabrlError as error:
@@ -87,38 +88,13 @@ class Subject:
             if frozen(setting.get()) != before:
                 raise NoModelError(f"self.{setting.path} is changed in a way that could not be followed; assign to it")
 
-    def drawn_once(self) -> str:
-        """An attribute that the first reset draws and later ones keep, if there is one."""
-        values = []
-        for seed in 0, 1, 2:
-            world = started(self.given, seed)
-            world.rng.state = 0
-            world.reset()
-            values.append([frozen(_at(world, at.path), (), self._counts) for at in self.state])
-        plain = [not any(map(_has_identity, within([at.get()]))) for at in self.state]
-        differing = (at for at, ok, *each in zip(self.state, plain, *values, strict=True) if ok and len(set(each)) > 1)
-        return next((at.path for at in differing), "")
-
-    def carried_over(self, snapshots: Iterable[Any]) -> str:
-        """An attribute through which one of these places affects the next episode, if there is one."""
-        for seed, snapshot in enumerate(snapshots):
-            starts = []
-            for place in self.opening, snapshot:
-                self.keeper.restore(place)
-                self.draws.sample(seed)
-                self.world.reset()
-                starts.append([frozen(at.get(), self.fixed, self._counts) for at in self.state + self.clock])
-            for at, first, later in zip(self.state + self.clock, *starts, strict=True):
-                if first != later:
-                    return at.path
-        return ""
-
     def _constants(self) -> list[Any]:
         """The objects that a state may refer to but does not own."""
         owners = [attribute.owner for attribute in self.changing + self.settings]
         return owners + list(within([*(at.get() for at in self.settings), *self.reach.shared], owners))
 
-    def _counts(self, name: str) -> bool:
+    def counts(self, name: str) -> bool:
+        """Whether a field of this name, in an object that the state holds, is part of the state."""
         return self.live is None or f".{name}" in self.live
 
     def _among(self, live: Live | None) -> list[Attribute]:
@@ -172,13 +148,3 @@ class Subject:
         self.draws.sample(seed)
         observation, reward, terminated, _ = self.step(column)
         return frozen(reward), terminated or self.key(observation)
-
-
-def _at(world: Any, path: str) -> Any:
-    for name in path.split("."):
-        world = getattr(world, name, None)
-    return world
-
-
-def _has_identity(value: Any) -> bool:
-    return callable(value) or isinstance(value, Stream | World)
