@@ -9,7 +9,7 @@ from tabrl.core.primitives import folded_product
 from tabrl.core.state import PAIRS, array, counter, scalar
 
 CONTEXTS = 4096
-SIGNIFICANT = 5  # standard deviations
+SIGNIFICANT = 4  # standard deviations
 
 
 def _hashed(number: int) -> int:

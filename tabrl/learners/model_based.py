@@ -20,6 +20,7 @@ MODEL, TABLE = range(2)  # whose policy is on trial
 PRACTICE_SHARE, HIDDEN_PRACTICE_SHARE, TRIAL_SHARE = 0.25, 0.9, 0.1  # of the steps
 FOCUS = 4.0  # the survey's bonus for the pairs that matter to the policy, against that for all alike
 PATIENCE = 3  # it has settled when the run is this many times as long as at the last change
+RARE_OUTCOME_STEPS = 50_000  # the most that are spent only in case of a rare outcome
 LEAST_HIDDEN_STEPS = 200_000  # learning without a model goes slowly, and by fits and starts
 
 
@@ -45,6 +46,7 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
     return_then: float = scalar(-1e300)
     growing: bool = scalar(True)  # whether that change was in how much has been seen
     hardly_tried: float = scalar()
+    may_hide_outcomes: bool = scalar(False)
 
     def __init__(self, setup: Setup) -> None:
         self.objective = setup.objective
@@ -137,7 +139,8 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
         rows, self.reviewed = learned.rows, self.steps
         review = Review(learned, self.gamma, self.table.visits[rows], self.deviations[rows])
         self.survey.relevance.reshape(self.table.q.shape)[rows] = FOCUS * review.relevance()
-        self.survey.renewed, self.hardly_tried = 0, review.hardly_tried()
+        self.survey.renewed = 0
+        self.hardly_tried, self.may_hide_outcomes = review.hardly_tried(), review.may_hide_outcomes()
         if not self.hidden:
             self.table.q[rows], self.hidden = review.q, self.markov.rejects()
             if self.hidden:  # from here the table goes its own way, with the model's preferences and from optimism
@@ -162,6 +165,8 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
             return "it is still finding states and actions to try" if self.growing else "the policy is still improving"
         if self.hardly_tried > 0.05:
             return "the policy recommends actions that have hardly been tried"
+        if self.may_hide_outcomes and self.steps < RARE_OUTCOME_STEPS:
+            return "some actions have been tried too seldom to show a rare outcome"
         if self.hidden and self.steps < LEAST_HIDDEN_STEPS:
             return "the observations hide something that matters, which takes longer to learn"
         return ""
@@ -195,7 +200,7 @@ class ModelBased(Agent):
     1.0
     """
 
-    tolerance: Option[float] = option(0.01, 0, math.inf)
+    tolerance: Option[float] = option(0.02, 0, math.inf)
 
     name = "model-based"
     learner = ModelBasedLearner

@@ -7,6 +7,7 @@ from tabrl.learners.certainty_equivalence import LearnedModel, choices
 from tabrl.planning.objective import Objective
 
 FEW_TRIES = 5
+RAREST = 0.03  # twelve tries for each time that this would come up also find one of 0.01, 98 times in 100
 
 
 class Review:
@@ -55,6 +56,13 @@ class Review:
     def hardly_tried(self) -> float:
         """The share of the policy's steps that rest on a few tries, where chance plays a part."""
         return float(self.occupancy[(self.tries < FEW_TRIES) & (self.variance > 0)].sum() / self.occupancy.sum())
+
+    def may_hide_outcomes(self) -> bool:
+        """Whether an action that has always done the same could still have an outcome as rare as others have."""
+        mdp = self.learned.mdp
+        rarest = max(mdp.probability.min(), RAREST)
+        certain = np.diff(mdp.first).reshape(self.tries.shape) == 1
+        return bool(rarest < 1 and (self.tries[certain] < 12 / rarest).any())
 
     def shortfall(self, policy: Integers) -> float:
         """What another policy loses, as a share of the best one's lead on random play, or of its rewards if smaller."""
