@@ -20,6 +20,7 @@ from tabrl.problems.deriving.reach import ATOMS, Reach, bytecode, fields, is_hel
 from tabrl.states.actions import ActionMap, choose_actions
 from tabrl.worlds.world import World, started
 
+METHODS = "reset", "step", "allows"
 TRIAL_STEPS = 64
 _PLAIN = frozenset([int, bool, str, type(None)])
 
@@ -53,7 +54,7 @@ def changing_attributes(world: World) -> list[str]:
     One that is first set by `step` is listed even while it does not exist.
     """
     copy = started(world, 0)
-    return [attribute.path for attribute in divide(copy, Reach(copy, ("reset", "step", "allows")))[0]]
+    return [attribute.path for attribute in divide(copy, Reach(copy, METHODS))[0]]
 
 
 def divide(world: World, reach: Reach) -> tuple[list[Attribute], list[Attribute]]:

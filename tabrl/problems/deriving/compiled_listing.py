@@ -10,7 +10,7 @@ import numpy as np
 from tabrl.core.arrays import extended
 from tabrl.core.compiling import compiled
 from tabrl.core.part import Index, Part, block_of
-from tabrl.core.primitives import rarely, transition, vector
+from tabrl.core.primitives import folded_product, rarely, transition, vector
 from tabrl.problems.deriving.attributes import Attribute
 from tabrl.problems.deriving.draws import MOST_BRANCHES, NEGLIGIBLE, Draws
 from tabrl.problems.deriving.listing import Listing
@@ -87,11 +87,18 @@ class CompiledDraws(Draws):
 
     def abandon(self) -> int:
         """A path cannot be left half way, so a negligible one is played out at random, with no chance."""
+        self.chance = 0.0
         branch, left = self.ends[self.length] + 0, self.unit()
         while left >= self.chances[branch] and branch + 1 < self.top:
             left, branch = left - self.chances[branch], branch + 1
-        self.chance, self.top = 0.0, self.ends[self.length]
+        self.top = self.ends[self.length]
         return self.values[branch]
+
+    def bits(self) -> int:
+        if self.chance:
+            raise OverflowError
+        self.state = (self.state + self.stride) & 0xFFFFFFFFFFFFFFFF
+        return folded_product(self.state, self.state ^ 0xE7037ED1A0B428DB)
 
     def random(self) -> Any:
         if rarely(self.unknowns == len(self.lows)):

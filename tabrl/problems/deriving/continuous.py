@@ -97,6 +97,8 @@ class Continuous:
         return -self if self < 0 else self
 
     def __lt__(self, other: Any) -> Any:
+        if other is self:  # as NumPy's searchsorted asks
+            return False
         if isinstance(other, Continuous) or len(self.terms) > 1:
             self.refuse()
         if not _is_number(other):
@@ -106,7 +108,7 @@ class Continuous:
 
     def __gt__(self, other: Any) -> Any:
         below = self.__lt__(other)
-        return below if below is NotImplemented else not below
+        return below if below is NotImplemented or other is self else not below
 
     __le__, __ge__ = __lt__, __gt__  # a tie has no chance
 

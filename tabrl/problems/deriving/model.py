@@ -4,17 +4,18 @@ import contextlib
 import math
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 from tabrl.core.errors import TabrlError
 from tabrl.models.mdp import MDP
+from tabrl.problems.deriving.attributes import METHODS
+from tabrl.problems.deriving.episodes import carried_over, drawn_once
 from tabrl.problems.deriving.growth import check_growth, widest
 from tabrl.problems.deriving.listing import Listing
 from tabrl.problems.deriving.naming import dimension_names
 from tabrl.problems.deriving.python_listing import PythonListing
-from tabrl.problems.deriving.refusals import NoModelError, TooMuchWorkError, quoted
+from tabrl.problems.deriving.refusals import DRAWING, NoModelError, TooMuchWorkError, quoted
 from tabrl.problems.deriving.subject import Subject
 from tabrl.states.base import MAX_PAIRS
 from tabrl.worlds.world import World, why_python
@@ -38,7 +39,7 @@ def derive_model(world: World, most_work: float = math.inf, report: Report = Non
     with _refusing_faults(None):
         subject = Subject(world)
     with _refusing_faults(subject):
-        if name := subject.drawn_once():
+        if name := drawn_once(subject):
             raise NoModelError(f"self.{name} is drawn at the first reset and then kept, so each run is another problem")
         python = PythonListing(subject)
         starts = python.starts(most_work / PYTHON_PATH)
@@ -98,7 +99,7 @@ def _model(subject: Subject, listing: Listing, starts: list[float]) -> MDP:
     subject.check_settings()
     names = ", ".join(attribute.path for attribute in subject.state)
     notes = [f"derived from reset and step; the state is {names or 'the observation'}"]
-    if carried := subject.carried_over(_places(subject, listing)):
+    if carried := carried_over(subject, listing):
         if columns["terminated"].any():
             raise NoModelError(f"self.{carried} carries over from one episode to the next; set it afresh in reset")
         notes.append(f"self.{carried} carries over a reset, so values are those of the first episode")
@@ -136,11 +137,10 @@ def _refusing_faults(subject: Subject | None) -> Iterator[None]:
     except Exception as error:
         if subject and subject.draws.last and "Continuous" in f"{error} {error.__cause__}":
             raise subject.draws.last.refusal() from None
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [
-            frame for frame in frames if frame.name in ("reset", "step", "allows") and "deriving" not in frame.filename
-        ]
+        codes = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        own = [(code.co_filename, line) for code, line in codes if code.co_name in METHODS]
+        own = [(file, line) for file, line in own if not file.startswith(DRAWING)]
         if not own:
             raise NoModelError(str(error)) if isinstance(error, TabrlError) else error from None
-        place = quoted(own[-1].filename, own[-1].lineno or 0)
+        place = quoted(*own[-1])
         raise NoModelError(f"{place} can raise {type(error).__name__}: {error}") from error

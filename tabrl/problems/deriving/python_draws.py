@@ -85,6 +85,11 @@ class PythonDraws(Draws):
     def exponential(self, scale: float = 1.0) -> float:
         return scale * self.continuous(EXPONENTIAL) if self.chance and scale >= 0 else super().exponential(scale)
 
+    def bits(self) -> int:
+        if self.chance:
+            raise NoModelError(f"the draw at {_here()} takes raw bits, which have too many outcomes")
+        return super().bits()
+
     def shuffle(self, x: Any) -> None:
         self.batch_depth = self.depth
         super().shuffle(x)

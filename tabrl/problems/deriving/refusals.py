@@ -8,7 +8,7 @@ from types import FrameType
 from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import PACKAGE
 
-_DRAWING = os.path.dirname(__file__), str(PACKAGE / "core")
+DRAWING = os.path.dirname(__file__), str(PACKAGE / "core")  # the code behind a draw
 
 
 class NoModelError(TabrlError):
@@ -26,7 +26,7 @@ def caller() -> FrameType:
     """The innermost frame of the world's own code."""
     frame = sys._getframe(1)
     while frame.f_back and (
-        frame.f_code.co_filename.startswith(_DRAWING) or frame.f_globals.get("__name__", "").startswith("numpy.")
+        frame.f_code.co_filename.startswith(DRAWING) or frame.f_globals.get("__name__", "").startswith("numpy.")
     ):
         frame = frame.f_back
     return frame

@@ -8,6 +8,7 @@ from tabrl.core.errors import TabrlError
 from tabrl.core.primitives import transition
 from tabrl.core.streams import Stream
 from tabrl.problems.deriving.attributes import (
+    METHODS,
     TRIAL_STEPS,
     Attribute,
     Keeper,
@@ -25,13 +26,12 @@ from tabrl.states.named import key_of
 from tabrl.worlds.world import World, started
 
 LONGEST_CLOCK = 100_000
-_METHODS = "reset", "step", "allows"
 
 
 def with_draws(world: World, draws: Stream) -> World:
     """A started copy that makes all its draws from `draws`."""
     copy = started(world, 0)
-    return independent(copy, {id(stream): draws for stream in [copy.rng, *Reach(copy, _METHODS).streams]})
+    return independent(copy, {id(stream): draws for stream in [copy.rng, *Reach(copy, METHODS).streams]})
 
 
 class Subject:
@@ -44,7 +44,7 @@ class Subject:
     def __init__(self, given: World) -> None:
         self.given, self.draws = given, PythonDraws()
         self.world = world = with_draws(given, self.draws)
-        self.actions, self.reach = actions_of(world), Reach(world, _METHODS)
+        self.actions, self.reach = actions_of(world), Reach(world, METHODS)
         if self.reach.generator:
             raise NoModelError(f"it draws from {self.reach.generator}; only the draws of self.rng can be listed")
         self.changing, self.settings = divide(world, self.reach)
@@ -55,7 +55,7 @@ class Subject:
         self.opening = self.keeper.snapshot()
         self.trial = [(self.keeper.snapshot(), ended) for _, ended in play(world, self.actions, TRIAL_STEPS)]
 
-        stepping = Reach(world, _METHODS[1:])
+        stepping = Reach(world, METHODS[1:])
         kept = {type(attribute.owner) for attribute in self.changing}
         self.live = None if stepping.reflects else live_attributes(world, stepping, kept, truncation=True)
         self.state = self._among(self.live)
