@@ -1,8 +1,9 @@
 """Inventory control: a shop orders stock each morning, and it arrives the next.
 
+    tabrl solve examples/inventory.py:Inventory
     tabrl train examples/inventory.py:Inventory --set demand=6
 
-The class is plain Python. Subclassing `tabrl.World` is what makes it run compiled.
+The class is plain Python. Subclassing `tabrl.World` is what makes it run compiled, and gives it an exact optimum.
 """
 
 import tabrl
@@ -18,7 +19,7 @@ class Inventory(tabrl.World):
     max_episode_steps = 364
     terminates = False
     metrics = ("lost_sales",)
-    preset = tabrl.Preset(tabrl.QLearning(gamma=0.95), steps=10_000_000)
+    observed = "day", "stock"
 
     def __init__(self, capacity=40, demand=5.0):
         self.capacity, self.demand = capacity, float(demand)

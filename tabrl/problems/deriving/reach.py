@@ -107,7 +107,7 @@ class Reach:
         self.generator = ""  # the name of any source of draws that is not a stream
         self.largest = 0.0  # of the numbers that could be a capacity or a limit
         self._seen: dict[int, Any] = {}
-        self._owners: list[tuple[Any, set[str], str]] = []
+        self._owners: list[tuple[Any, set[Any], str]] = []
         self._pending: list[tuple[Any, str]] = [(world, "")]
         while self._pending:
             while self._pending:
@@ -170,22 +170,20 @@ class Reach:
         self.shared += [value for value, _ in named]
         self._pending += [*named, (code.constants, ""), (function.__defaults__, function.__name__)]
 
-    def _look_into(self, owner: Any, done: set[str], name: str) -> None:
+    def _look_into(self, owner: Any, done: set[Any], name: str) -> None:
         """Follow those members of an object, class or module that have been named so far."""
         is_class = isinstance(owner, type)
         homes = () if isinstance(owner, ModuleType) else (owner if is_class else type(owner)).__mro__
         own = {} if is_class else fields(owner) if homes else vars(owner)
         members: list[tuple[Any, str, Any]] = [(None, *item) for item in own.items()]
         members += [(home, *item) for home in homes if home is not Part for item in vars(home).items()]
-        chosen = set()
         for home, member, value in members:
             implicit = member.startswith("__") and isinstance(value, FunctionType)
             implicit &= is_class or member not in _NEVER_IMPLICIT
             unnamed = self.reflects and bool(homes) and home is None
-            if member not in done and (member in self.names or implicit or unnamed):
-                chosen.add(member)
+            if (home, member) not in done and (member in self.names or implicit or unnamed):
+                done.add((home, member))
                 if home and isinstance(value, FunctionType):
                     self._enter(value, home)
                 else:
                     self._pending.append((value if home is None else getattr(home, member, None), member))
-        done |= chosen
