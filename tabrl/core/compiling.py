@@ -3,17 +3,17 @@
 import functools
 import gc
 import hashlib
-import linecache
-import os
 import re
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from tabrl.core import cache, lines
 from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import PACKAGE, fingerprint
 from tabrl.core.part import Part, block_of
@@ -23,6 +23,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _entries: dict[str, Any] = {}
 _lock = threading.RLock()
 _TYPE_NAMES = {int: "int64", float: "float64", bool: "boolean"}
+
+
+class CompileError(TabrlError):
+    """Code cannot be compiled. `__cause__` is what Numba or our audit raised."""
 
 
 def compiled(method: Function, *argument_types: type, long: bool = False) -> Function:
@@ -41,7 +45,11 @@ def compiled(method: Function, *argument_types: type, long: bool = False) -> Fun
             return method_entry(block.layout, name, types, long)
 
         kinds = tuple(_TYPE_NAMES[kind] for kind in argument_types)
-        entry = _entry(f"{block.layout.key}.{name}{kinds}{long}", kinds, build, long)
+        key = f"{block.layout.key}.{name}{kinds}{long}"
+        if key not in _entries:  # a constant may have changed since the part was laid out
+            sources = [(fingerprint(layout.cls), layout.source) for layout in block.layout.tree()]
+            key += "".join(now for now, then in sources if now != then)
+        entry = _entry(key, kinds, build, long)
         block.entries[name] = functools.partial(entry, block.address)
     return cast(Function, block.entries[name])
 
@@ -91,8 +99,7 @@ def _entry(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: bo
     if key not in _entries:
         with _lock:
             if key not in _entries:
-                from tabrl.core import cache
-
+                lines.listen()
                 result = cache.load(key)
                 if result is None:
                     _announce()
@@ -105,6 +112,8 @@ def _entry(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: bo
 def _compile(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: bool) -> Any:
     import numba
 
+    from tabrl.core import pipeline
+
     types = tuple(map(_numba_type, kinds))
     collecting = gc.isenabled()
     gc.disable()  # Numba makes millions of objects and little garbage
@@ -114,9 +123,14 @@ def _compile(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: 
         entry.__qualname__ = "entry_" + hashlib.sha256(key.encode()).hexdigest()[:24]
         dispatcher = numba.njit(entry, nogil=long, no_cfunc_wrapper=True)
         dispatcher.compile((numba.int64, *types))
-    except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
-        raise TabrlError(_explain(str(error))) from error
+    except Exception as error:
+        if not pipeline.failures:
+            raise CompileError(f"it cannot be compiled: {_reason(error)}") from error
+        cause, file, line = pipeline.failures[0]
+        raise CompileError(f"{lines.quoted(file, line)} cannot be compiled: {_reason(cause)}") from cause
     finally:
+        if pipeline.failures:
+            pipeline.forget_failures()
         if collecting:
             gc.enable()
     return next(iter(dispatcher.overloads.values()))
@@ -125,26 +139,31 @@ def _compile(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: 
 @functools.cache
 def _announce() -> None:
     """On a terminal, explain any wait. Elsewhere keep standard error quiet, but for the first run on a machine."""
-    from tabrl.core import cache
-
     if sys.stderr and (sys.stderr.isatty() or not cache.folder().exists()):
         print(
             "tabrl is compiling. This takes a few seconds, once for each kind of problem and learner.", file=sys.stderr
         )
 
 
-def _explain(report: str) -> str:
-    """Cut Numba's report down to the user's line and the reason."""
-    report = re.sub(r"\x1b\[[\d;]*m", "", report)
-    filler = "Failed in", "During", "Encountered", "Resolution failure", "- Resolution"
-    reason = next(
-        (line for line in map(str.strip, report.splitlines()) if line and not line.startswith(filler)), report
-    )
-    if called := re.search(r">>> (.+)", report):
-        reason = f"Numba has no {called[1]}" if reason.startswith("No implementation") else reason
-    libraries = str(PACKAGE) + os.sep, os.path.dirname(sys.modules["numba"].__path__[0])
-    reason = reason.partition(" Raised from ")[0]
-    for file, line in re.findall(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)', report):
-        if file != "<string>" and not os.path.abspath(file).startswith(libraries):
-            return f"{file}, line {line} cannot be compiled (`{linecache.getline(file, int(line)).strip()}`): {reason}"
-    return f"the world cannot be compiled: {reason}"
+def explained(error: BaseException) -> str:
+    """One line on an error out of a user's code, compiled or not: which of their lines, and why."""
+    if isinstance(error, CompileError):
+        return str(error)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_library_file(frame.filename)]
+    place = lines.last_failure() or (lines.quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else "it")
+    return f"{place} raised {type(error).__name__}" + (f": {error}" if str(error) else "")
+
+
+def _is_library_file(file: str) -> bool:
+    return file.startswith((str(PACKAGE), np.__path__[0]))
+
+
+def _reason(error: Exception) -> str:
+    """Cut Numba's report down to its point."""
+    report = re.sub(r"\x1b\[[\d;]*m", "", str(error)) or type(error).__name__
+    filler = "Failed in", "During", "Encountered", "Resolution failure", "- Resolution", "Internal error"
+    texts = [line for line in map(str.strip, report.splitlines()) if line and not line.startswith(filler)]
+    reason, called = texts[0] if texts else report, re.search(r">>> (.+)", report)
+    if called and reason.startswith("No implementation"):
+        return f"Numba has no {called[1]}"
+    return reason.partition(" Raised from ")[0]

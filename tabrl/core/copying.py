@@ -72,10 +72,33 @@ def _inside(thing: Any, seen: set[int]) -> Iterator[Any]:
         pending += [value for value in inner if type(value) not in _PLAIN]
 
 
+def same(a: Any, b: Any, seen: set[int] | None = None) -> bool:
+    """Whether two copies of a thing still hold equal data."""
+    seen = set() if seen is None else seen
+    if a is b or id(a) in seen or callable(a):
+        return True
+    if isinstance(a, np.ndarray):
+        return isinstance(b, np.ndarray) and np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
+    if type(a) in _PLAIN or type(b) in _PLAIN or isinstance(a, np.generic | set | frozenset):
+        return not isinstance(b, np.ndarray) and bool(a == b)
+    if a.__class__ is not b.__class__:
+        return False
+    seen.add(id(a))
+    if isinstance(a, list | tuple | deque):
+        return len(a) == len(b) and all(same(x, y, seen) for x, y in zip(a, b, strict=True))
+    first, second = (a, b) if isinstance(a, dict) else (fields_of(a), fields_of(b))
+    return first.keys() == second.keys() and all(same(first[key], second[key], seen) for key in first)
+
+
+def owner_of(array: Any) -> Any:
+    """The array whose memory this is, or is a view of."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
 def _copy_array(array: Any, memo: dict[int, Any]) -> None:
-    owner = array
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
+    owner = owner_of(array)
     if not owner.flags.writeable:
         memo[id(array)] = array
     elif owner is not array and type(array) is np.ndarray and owner.flags.forc and not array.dtype.hasobject:

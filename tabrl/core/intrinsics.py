@@ -1,7 +1,9 @@
 """The compiled forms of `primitives`. Imported only to compile."""
 
+import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, errors, types
 from numba.core.imputils import impl_ret_borrowed
@@ -16,7 +18,7 @@ def _ravel(array: Any) -> Any:
 
 @intrinsic
 def _vector(typing_context: Any, given: Any) -> Any:
-    if isinstance(given, types.List) or (isinstance(given, types.Array) and given.ndim == 1):
+    if isinstance(given, types.Sequence) or (isinstance(given, types.Array) and given.ndim == 1):
         return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
     if isinstance(given, types.Array):
         flat = types.Array(given.dtype, 1, "C")
@@ -36,14 +38,20 @@ def _vector(typing_context: Any, given: Any) -> Any:
     return result(given), generate
 
 
+def _present(given: Any) -> Any:
+    """A function whose `if` has no `else` may return None. Casting that to this type raises."""
+    return given.type if isinstance(given, types.Optional) else given
+
+
 @intrinsic
 def _transition(typing_context: Any, given: Any) -> Any:
+    returned, given = given, _present(given)
     if not isinstance(given, types.BaseTuple) or not 3 <= len(given) <= 5:
         raise errors.TypingError(primitives.STEP_RETURNS)
     result = types.Tuple([given[0], given[1], types.boolean, types.boolean])
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = cgutils.unpack_tuple(builder, args[0], len(given))
+        values = cgutils.unpack_tuple(builder, context.cast(builder, args[0], returned, given), len(given))
         flags = [
             context.is_true(builder, given[at], values[at])
             if at < len(given) and given[at] != types.none
@@ -52,7 +60,7 @@ def _transition(typing_context: Any, given: Any) -> Any:
         ]
         return impl_ret_borrowed(context, builder, result, context.make_tuple(builder, result, values[:2] + flags))
 
-    return result(given), generate
+    return result(returned), generate
 
 
 @intrinsic
@@ -88,6 +96,58 @@ def _swap(items, i, j):  # type: ignore[no-untyped-def]
         items[i], items[j] = items[j], items[i]
 
     return swap if getattr(items, "ndim", 1) == 1 else None
+
+
+@overload(operator.getitem)
+def _mixed_item(items, index):  # type: ignore[no-untyped-def]
+    """Numba can index `(0, -1.5)` only with a constant."""
+    if isinstance(items, types.Tuple) and type(index) is types.Integer and len(items) > 0:
+        numbers = all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in items)
+        return (lambda items, index: _vector(items)[index]) if numbers else None
+    return None
+
+
+def clip(a: Any, a_min: Any, a_max: Any) -> Any:
+    """Stands for `np.clip`, which Numba has only for arrays."""
+
+
+@overload(clip)
+def _clip(a, a_min, a_max):  # type: ignore[no-untyped-def]
+    if a_min == types.none:
+        return lambda a, a_min, a_max: np.minimum(a, a_max)
+    if a_max == types.none:
+        return lambda a, a_min, a_max: np.maximum(a, a_min)
+    return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
+
+
+@intrinsic
+def require_set(typing_context: Any, flag: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with cgutils.if_unlikely(builder, builder.not_(args[0])):
+            context.call_conv.return_user_exc(builder, UnboundLocalError, ("a local is read before it is set",))
+        return context.get_dummy_value()
+
+    return types.none(types.boolean), generate
+
+
+def replacer(names: tuple[str, ...]) -> Any:
+    """A named tuple's `_replace` for these fields, as a function of the tuple and a tuple of their new values."""
+
+    def replace(typing_context: Any, old: Any, changes: Any) -> Any:
+        if not set(names) <= set(getattr(old, "fields", ())):
+            raise errors.TypingError(f"{old} lacks one of the fields {', '.join(names)}")
+        changes = types.BaseTuple.from_types([types.unliteral(change) for change in changes])
+        items = [changes[names.index(field)] if field in names else old[at] for at, field in enumerate(old.fields)]
+        result = types.BaseTuple.from_types(items, old.instance_class)
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = dict(zip(old.fields, cgutils.unpack_tuple(builder, args[0], len(old)), strict=True))
+            values.update(zip(names, cgutils.unpack_tuple(builder, args[1], len(names)), strict=True))
+            return impl_ret_borrowed(context, builder, result, context.make_tuple(builder, result, values.values()))
+
+        return result(old, changes), generate
+
+    return intrinsic(replace)
 
 
 @intrinsic

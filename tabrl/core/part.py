@@ -9,12 +9,19 @@ import ctypes
 import functools
 import hashlib
 import struct
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from tabrl.core.fingerprint import fingerprint
+from tabrl.core import kinds
+from tabrl.core.copying import independent
+from tabrl.core.fingerprint import fingerprint, is_ours
+from tabrl.core.kinds import FIXED_WIDTH as FIXED_WIDTH
+from tabrl.core.kinds import Array as Array
+from tabrl.core.kinds import Constant, Items
+from tabrl.core.kinds import Numbers as Numbers
+from tabrl.core.kinds import is_value as is_value
 
 # Annotating an attribute with one of these, or with `float`, fixes how it is stored.
 Index = Annotated[int, "uint32"]  # known not to be negative, so indexing with it needs no wrap-around test
@@ -22,71 +29,17 @@ Bits = Annotated[int, "uint64"]
 
 AnyPart = TypeVar("AnyPart", bound="Part")
 
-FIXED_WIDTH = 8  # up to this many columns are a compile-time constant, which unrolls loops over actions
-
 _ANNOTATIONS = {Index: "uint32", Bits: "uint64", float: "float64", "float": "float64"}
-_FORMATS = {"bool": "?7x", "uint32": "I4x", "int64": "q", "uint64": "Q", "float64": "d"}  # 8 bytes each
-_NUMBERS = {bool: "bool", int: "int64", float: "float64"}
-
-
-class Numbers(NamedTuple):
-    """One number, or a tuple of `length` numbers."""
-
-    dtype: str
-    length: int | None = None
-
-
-class Array(NamedTuple):
-    dtype: np.dtype[Any]
-    ndim: int
-    columns: int | None
-
-
-class Layout:
-    """Where each attribute of a part lies in its block. Compiled code is specialised on the layout."""
-
-    def __init__(self, cls: type["Part"], kinds: tuple[tuple[str, "Kind"], ...], source: str) -> None:
-        self.cls, self.source = cls, source
-        self.kinds = dict(kinds)
-        self.slots: dict[str, tuple[struct.Struct, int]] = {}
-        self.size = 0
-        for name, kind in kinds:
-            packer = struct.Struct("=" + _format(kind))
-            self.slots[name] = packer, self.size
-            self.size += packer.size
-        self.packer = struct.Struct("=" + "".join(map(_format, self.kinds.values())))
-        self.memory = ctypes.c_int64 * (self.size // 8)
-        described = repr((cls.__module__, cls.__qualname__, kinds, source))
-        self.key = f"{cls.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:24]}"
-
-    def __repr__(self) -> str:
-        return self.key
-
-
-Kind = Numbers | Array | Layout
-_shared_layout, _number = functools.cache(Layout), functools.cache(Numbers)
-
-
-class _Default:
-    """A number set on the class. Left as it is, it would hide the instance's value in the block."""
-
-    def __init__(self, name: str, value: Any) -> None:
-        self.name, self.value = name, value
-
-    def __get__(self, part: "Part | None", owner: type) -> Any:
-        block = vars(part).get("_block") if part is not None else None
-        return block.read(self.name) if block and self.name in block.layout.slots else self.value
 
 
 class Part:
-    """Attributes that are numbers, tuples of numbers, arrays or other parts are visible to compiled methods."""
+    """Attributes that are numbers, tuples, enums, arrays or other parts are visible to compiled methods.
 
-    checked: ClassVar[bool] = False  # whether compiled methods check array bounds
+    In a user's class, so are the lists, text and functions that its methods only read.
+    """
 
-    def __init_subclass__(cls) -> None:
-        for name, value in list(vars(cls).items()):
-            if not name.startswith("_") and not isinstance(value, Part) and isinstance(_kind(value, None), Numbers):
-                setattr(cls, name, _Default(name, value))
+    checked: ClassVar[bool] = False  # whether our own compiled methods check array bounds; a user's always do
+    falls_back: ClassVar[bool] = False  # whether it can run from Python, and so is compiled only where that is the same
 
     def saved(self) -> tuple[str, ...]:
         """The attributes that change during a run and so go into its file. Inner parts answer for themselves."""
@@ -103,80 +56,190 @@ class Part:
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
         if block := state.pop("_block", None):
-            state |= {name: getattr(self, name) for name in block.layout.kinds}
+            state |= {name: getattr(self, name) for name, kind in block.layout.kinds.items() if is_value(kind)}
         return state
 
-    if not TYPE_CHECKING:
 
-        def __getattr__(self, name):
-            block = self.__dict__.get("_block")
-            if block is None or name not in block.layout.slots:
-                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-            return block.read(name)
+class Layout:
+    """Where each attribute of a part lies in its block. Compiled code is specialised on the layout.
 
-        def __setattr__(self, name, value):
-            state = self.__dict__
-            if "_block" in state and name in state["_block"].layout.slots:
-                state["_block"].replace(self, name, value)
-            else:
-                state[name] = value
+    `aliased` names the arrays and inner parts that can also be reached in another way. `hidden` names attributes that
+    compiled code cannot see, and for which it must not take the class's either.
+    """
+
+    def __init__(
+        self,
+        cls: Any,
+        attributes: tuple[tuple[str, Any], ...],
+        source: str,
+        aliased: tuple[str, ...] = (),
+        hidden: tuple[str, ...] = (),
+    ) -> None:
+        self.cls, self.source, self.aliased, self.hidden = cls, source, aliased, hidden
+        self.kinds = dict(attributes)
+        self.slots: dict[str, tuple[struct.Struct, int]] = {}
+        self.size = 0
+        for name, kind in attributes:
+            packer = struct.Struct("=" + kinds.format_of(kind))
+            self.slots[name] = packer, self.size
+            self.size += packer.size
+        self.packer = struct.Struct("=" + "".join(map(kinds.format_of, self.kinds.values())))
+        self.memory = ctypes.c_int64 * (self.size // 8)
+        described = repr((cls.__module__, cls.__qualname__, attributes, source, aliased, hidden))
+        self.key = f"{cls.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:24]}"
+
+    def __repr__(self) -> str:
+        return self.key
+
+    def tree(self) -> Iterator["Layout"]:
+        yield self
+        for kind in self.kinds.values():
+            if isinstance(kind, Layout):
+                yield from kind.tree()
+
+    @functools.cached_property
+    def view(self) -> type:
+        """The class that a part takes on with its block. Until then, its attributes cost no more than any object's."""
+        cls = self.cls
+        members: dict[str, Any] = {
+            name: (_Value if is_value(kind) else _Address)(self, name)
+            for name, kind in self.kinds.items()
+            if not isinstance(kind, Constant)
+        }
+        members |= {name: getattr(cls, name) for name in ("__module__", "__qualname__", "__doc__")}
+        members["__class__"] = property(lambda _: cls)
+        members["__new__"] = lambda _, *arguments, **options: cls(*arguments, **options)
+        if cls.__reduce__ is object.__reduce__ and cls.__reduce_ex__ is object.__reduce_ex__:
+            members["__reduce_ex__"] = lambda part, _: (_blank, (cls,), part.__getstate__())
+        return type(cls)(cls.__name__, (cls,), members)  # type: ignore[no-any-return]
+
+
+_shared_layout = functools.cache(Layout)
+
+
+def _blank(cls: type[AnyPart]) -> AnyPart:
+    return object.__new__(cls)
+
+
+class _Address:
+    """An array, list or inner part. Python reads it from the instance as usual; a new one must enter the block too."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        self.cls, self.name, self.kind = layout.cls, name, layout.kinds[name]
+        self.packer, self.offset = layout.slots[name]
+
+    def __set__(self, part: Part, value: Any) -> None:
+        if isinstance(self.kind, Array):
+            same = kinds.array_kind(value) == self.kind._replace(writable=True)
+        else:
+            same = block_of(value).layout is self.kind if isinstance(value, Part) else kinds.holds(self.kind, value)
+        if not same:
+            raise self.misfit()
+        vars(part)[self.name] = value
+        vars(part)["_block"].write(self.name, value)
+
+    def misfit(self) -> TypeError:
+        return TypeError(f"{self.cls.__name__}.{self.name} cannot change its type once compiled")
+
+
+class _Value(_Address):
+    """A number, tuple or member of an enum, which lives in the block alone."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        super().__init__(layout, name)
+        self.single = type(self.kind) is Numbers and not self.kind.length
+        self.strict = not self.single or self.kind.dtype == "bool"  # elsewhere `struct` refuses what would not fit
+
+    def __get__(self, part: Part | None, owner: type) -> Any:
+        if part is None:
+            return getattr(self.cls, self.name)
+        flat = self.packer.unpack_from(part.__dict__["_block"].memory, self.offset)
+        return flat[0] if self.single else flat if type(self.kind) is Numbers else kinds.rebuilt(self.kind, iter(flat))
+
+    def __set__(self, part: Part, value: Any) -> None:
+        if self.strict and not (value in (0, 1) if self.single else kinds.holds(self.kind, value)):
+            raise self.misfit()
+        packed = self.packer.pack(value) if self.single else self.packer.pack(*kinds.flattened(self.kind, value))
+        part.__dict__["_block"].bytes[self.offset : self.offset + len(packed)] = packed
 
 
 class Block:
     """The memory that a part shares with compiled code."""
 
-    def __init__(self, part: Part) -> None:
-        cls: Any = type(part)
-        state = vars(part)
-        values, declared = {name: getattr(cls, name) for name in _class_attributes(cls)} | state, _declared(cls)
-        kinds = []
-        flat: list[Any] = []
-        for name, value in values.items():
-            if kind := _kind(value, declared.get(name)):
-                kinds.append((name, kind))
-                flat += _stored(value)
-                if type(kind) is Numbers:
-                    state.pop(name, None)
-        self.layout = _shared_layout(cls, tuple(kinds), fingerprint(cls))
-        self.take(self.layout.packer.pack(*flat))
-
-    def take(self, content: Any) -> None:
-        """Move to new memory, which holds a copy of `content`."""
-        self.memory = self.layout.memory.from_buffer_copy(content)
+    def __init__(self, layout: Layout, content: Any = None) -> None:
+        self.layout = layout
+        self.memory = layout.memory() if content is None else layout.memory.from_buffer_copy(content)
+        self.bytes = memoryview(self.memory).cast("B") if layout.size else memoryview(bytearray())
         self.address = ctypes.addressof(self.memory)
         self.entries: dict[Any, Any] = {}  # compiled methods already bound to this address
-
-    def read(self, name: str) -> Any:
-        packer, offset = self.layout.slots[name]
-        values = packer.unpack_from(self.memory, offset)
-        return values if self.layout.kinds[name].length else values[0]  # type: ignore[union-attr]
-
-    def replace(self, part: Part, name: str, value: Any) -> None:
-        kind = self.layout.kinds[name]
-        if not isinstance(kind, Numbers):
-            if _kind(value, None) != kind:
-                raise TypeError(f"{type(part).__name__}.{name} cannot change its type once compiled")
-            vars(part)[name] = value
-        self.write(name, value)
+        self.held: dict[str, Any] = {}  # what it points to
 
     def write(self, name: str, value: Any) -> None:
         packer, offset = self.layout.slots[name]
-        packer.pack_into(self.memory, offset, *_stored(value))
+        packer.pack_into(self.memory, offset, *self.stored(name, self.layout.kinds[name], value))
+
+    def stored(self, name: str, kind: Any, value: Any) -> tuple[Any, ...]:
+        if type(kind) is Constant:
+            return ()
+        if is_value(kind):
+            return kinds.flattened(kind, value)
+        if type(kind) is Layout:
+            return (block_of(value).address,)
+        array = self.held[name] = kinds.words(kind, value) if type(kind) is Items else value
+        address = array.__array_interface__["data"][0]
+        return (address,) if type(kind) is Items else (address, *array.shape, *array.strides * kind.strided)
 
 
 def block_of(part: Part) -> Block:
     state = vars(part)
     if "_block" not in state:
-        state["_block"] = Block(part)
+        cls = type(part)
+        if is_ours(cls):
+            values = _class_attributes(cls) | state
+            lay_out(part, values, {name: attribute_kind(cls, name, value) for name, value in values.items()})
+        else:
+            from tabrl.core.adopting import adopt
+
+            adopt(part)
     block: Block = state["_block"]
     return block
 
 
+def attribute_kind(cls: type, name: str, value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return kinds.array_kind(value)
+    if isinstance(value, Part):
+        return block_of(value).layout
+    return None if isinstance(value, list) else kinds.kind_of(value, _declared(cls).get(name))
+
+
+def layout_for(cls: type, found: Mapping[str, Any], *names: tuple[str, ...]) -> Layout:
+    return _shared_layout(cls, tuple(item for item in found.items() if item[1]), fingerprint(cls), *names)
+
+
+def lay_out(part: Part, values: Mapping[str, Any], found: Mapping[str, Any], *names: tuple[str, ...]) -> None:
+    """Give a part its block, with those of its `values` for which a kind was `found`."""
+    layout, state = layout_for(type(part), found, *names), vars(part)
+    block, flat = Block(layout), list[Any]()
+    for name, kind in layout.kinds.items():
+        flat += block.stored(name, kind, values[name])
+    layout.packer.pack_into(block.memory, 0, *flat)
+    for name, kind in layout.kinds.items():
+        if is_value(kind):
+            state.pop(name, None)
+        elif type(kind) is not Constant:
+            state[name] = values[name]
+    state["_block"] = block
+    object.__setattr__(part, "__class__", layout.view)
+
+
 def clone(part: AnyPart) -> AnyPart:
-    """An independent copy, made without laying the part out again. Read-only arrays are shared."""
-    block, twin = object.__new__(Block), object.__new__(type(part))
-    block.layout = block_of(part).layout
-    block.take(block_of(part).memory)
+    """An independent copy. Read-only arrays are shared. Our own parts are copied without being laid out again."""
+    if not is_ours(type(part)):
+        return independent(part)
+    original = block_of(part)
+    block, twin = Block(original.layout, original.memory), object.__new__(type(part))
+    block.held |= original.held
     state = vars(twin)
     state.update(vars(part), _block=block)
     for name, value in state.items():
@@ -189,58 +252,33 @@ def clone(part: AnyPart) -> AnyPart:
     return twin
 
 
-def walk(part: Part, path: str = "") -> Iterator[tuple[str, Part]]:
-    """A part and every part inside it, each with its dotted path."""
+def walk(part: Part, path: str = "", seen: set[int] | None = None) -> Iterator[tuple[str, Part]]:
+    """A part and every part inside it, once each, with its dotted path."""
+    seen = seen or {id(part)}
     yield path, part
     for name, value in vars(part).items():
-        if isinstance(value, Part):
-            yield from walk(value, f"{path}{name}.")
+        if isinstance(value, Part) and id(value) not in seen:
+            seen.add(id(value))
+            yield from walk(value, f"{path}{name}.", seen)
 
 
-def _stored(value: Any) -> tuple[Any, ...]:
-    """What a block holds for a value."""
-    if type(value) in _NUMBERS:
-        return (value,)
-    if isinstance(value, np.ndarray):
-        return value.__array_interface__["data"][0], *value.shape
-    if isinstance(value, Part):
-        return (block_of(value).address,)
-    return value if isinstance(value, tuple) else (value,)
-
-
-def _kind(value: Any, declared: str | None) -> Kind | None:
-    if type(value) in _NUMBERS:
-        return _number(declared or _NUMBERS[type(value)])
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind not in "biuf" or not value.flags.c_contiguous or value.ndim == 0:
-            return None
-        fixed = value.ndim > 1 and value.shape[-1] <= FIXED_WIDTH
-        return Array(value.dtype, value.ndim, value.shape[-1] if fixed else None)
-    if isinstance(value, Part):
-        return block_of(value).layout
-    if isinstance(value, tuple):
-        dtypes = {_dtype(item) for item in value}
-        if not value or None in dtypes:
-            return None
-        return Numbers("float64" if "float64" in dtypes else "int64", len(value))
-    dtype = _dtype(value)
-    return Numbers(declared or dtype) if dtype else None
-
-
-def _dtype(value: Any) -> str | None:
-    return _NUMBERS.get(type(value.item() if isinstance(value, np.generic) else value))
-
-
-def _format(kind: Kind) -> str:
-    if isinstance(kind, Numbers):
-        return _FORMATS[kind.dtype] * (kind.length or 1)
-    return "Q" + "q" * (kind.ndim if isinstance(kind, Array) else 0)
+def class_attributes(cls: type) -> dict[str, Any]:
+    """What an instance reads from its class, but for methods and other descriptors."""
+    members = {name: value for base in reversed(cls.__mro__[:-1]) for name, value in vars(base).items()}
+    return {
+        name: value
+        for name, value in members.items()
+        if not name.startswith("__") and name not in vars(Part) and not hasattr(type(value), "__get__")
+    }
 
 
 @functools.cache
-def _class_attributes(cls: type) -> list[str]:
-    bases = reversed(cls.__mro__)
-    return [name for base in bases for name, value in vars(base).items() if isinstance(value, _Default | np.ndarray)]
+def _class_names(cls: type) -> list[str]:
+    return [name for name, value in class_attributes(cls).items() if attribute_kind(cls, name, value)]
+
+
+def _class_attributes(cls: type) -> dict[str, Any]:
+    return {name: getattr(cls, name) for name in _class_names(cls)}
 
 
 @functools.cache

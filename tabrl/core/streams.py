@@ -30,7 +30,7 @@ def below(count: int, bits: int) -> int:
     return bits * count >> 32
 
 
-def _draw(method: Method) -> Method:
+def draw(method: Method) -> Method:
     """A draw of one number. Python hands any other form of the call, such as one with `size`, to NumPy."""
     code = method.__code__
     names = frozenset(code.co_varnames[1 : code.co_argcount])
@@ -38,14 +38,14 @@ def _draw(method: Method) -> Method:
     most, batches = (1, frozenset()) if single else (len(names), _SEQUENCES)
 
     @functools.wraps(method)
-    def draw(self: "Stream", *given: Any, **named: Any) -> Any:
+    def wrapper(self: "Stream", *given: Any, **named: Any) -> Any:
         plain = len(given) <= most and batches.isdisjoint(map(type, given))
         if plain and (not named or (names.issuperset(named) and batches.isdisjoint(map(type, named.values())))):
             return method(self, *given, **named)
         return getattr(self.numpy(), method.__name__)(*given, **named)
 
-    draw.compiles_as = method  # type: ignore[attr-defined]
-    return cast(Method, draw)
+    vars(wrapper).update(compiles_as=method, takes_scalars=not single)
+    return cast(Method, wrapper)
 
 
 class Stream(Part):
@@ -77,12 +77,12 @@ class Stream(Part):
         """A generator seeded from this stream. Every draw that does not compile comes from one."""
         return np.random.default_rng(self.bits())
 
-    @_draw
+    @draw
     def random(self) -> float:
         """Uniform in [0, 1)."""
         return (self.bits() >> 11 & 0x1FFFFFFFFFFFFF) * 2.0**-53
 
-    @_draw
+    @draw
     def integers(self, low: int, high: int | None = None) -> int:
         """Uniform in range(low, high), or in range(low) if there is no `high`."""
         if high is None:
@@ -93,7 +93,7 @@ class Stream(Part):
             raise TabrlError("rng.integers needs low < high")
         return first + int(self.random() * count)
 
-    @_draw
+    @draw
     def choice(self, a: Any, p: Any = None) -> Any:
         """An item of `a`, or of range(a) if it is a number: any alike, or with the probabilities `p`."""
         count = option_count(a)
@@ -116,39 +116,39 @@ class Stream(Part):
                 left, chosen = left - chances[index], index
         return chosen
 
-    @_draw
+    @draw
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
         if not 0 <= high - low < math.inf:
             raise TabrlError("rng.uniform needs finite bounds, with low <= high")
         return low + (high - low) * self.random()
 
-    @_draw
+    @draw
     def exponential(self, scale: float = 1.0) -> float:
         if scale < 0:
             raise TabrlError("rng.exponential needs scale >= 0")
         return -scale * math.log(1.0 - self.random())
 
-    @_draw
+    @draw
     def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
         if scale < 0:
             raise TabrlError("rng.normal and rng.lognormal need a standard deviation >= 0")
         return loc + scale * math.sqrt(self.exponential(2.0)) * math.cos(2 * math.pi * self.random())
 
-    @_draw
+    @draw
     def standard_normal(self) -> float:
         return self.normal()
 
-    @_draw
+    @draw
     def lognormal(self, mean: float = 0.0, sigma: float = 1.0) -> float:
         return math.exp(self.normal(mean, sigma))
 
-    @_draw
+    @draw
     def weibull(self, a: float) -> float:
         if a < 0:
             raise TabrlError("rng.weibull needs a >= 0")
         return math.pow(self.exponential(), 1 / a) if a else 0.0
 
-    @_draw
+    @draw
     def triangular(self, left: float, mode: float, right: float) -> float:
         if not left <= mode <= right or left == right:
             raise TabrlError("rng.triangular needs left <= mode <= right, and left < right")
@@ -157,7 +157,7 @@ class Stream(Part):
             return left + math.sqrt(area * (mode - left))
         return right - math.sqrt((right - left - area) * (right - mode))
 
-    @_draw
+    @draw
     def gamma(self, shape: float, scale: float = 1.0) -> float:
         """Marsaglia and Tsang (2000)."""
         if not 0 <= shape < math.inf or scale < 0:
@@ -172,28 +172,28 @@ class Stream(Part):
             if v > 0 and -self.exponential() < x * x / 2 + d * (1 - v + math.log(v)):
                 return d * v * scale
 
-    @_draw
+    @draw
     def beta(self, a: float, b: float) -> float:
         if not (a > 0 and b > 0):
             raise TabrlError("rng.beta needs a > 0 and b > 0")
         x, y = self.gamma(a), self.gamma(b)
         return x / (x + y) if x + y else 1.0 * (self.random() * (a + b) < a)  # tiny shapes underflow
 
-    @_draw
+    @draw
     def geometric(self, p: float) -> int:
         """The number of trials up to and including the first success."""
         if not 0 < p <= 1:
             raise TabrlError("rng.geometric needs 0 < p <= 1")
         return 1 + int(min(self.exponential() / -math.log1p(-p), 9e18)) if p < 1 else 1
 
-    @_draw
+    @draw
     def negative_binomial(self, n: float, p: float) -> int:
         """The number of failures before the nth success."""
         if not (n > 0 and 0 < p <= 1):
             raise TabrlError("rng.negative_binomial needs n > 0 and 0 < p <= 1")
         return self.poisson(self.gamma(n, (1 - p) / p))
 
-    @_draw
+    @draw
     def poisson(self, lam: float = 1.0) -> int:
         """By inversion, twelve terms at a time: leaving at just the right one would be a mispredicted branch."""
         if not 0 < lam <= 500:
@@ -225,7 +225,7 @@ class Stream(Part):
                 return int(k)
         return 0
 
-    @_draw
+    @draw
     def binomial(self, n: int, p: float) -> int:
         if not (n >= 0 and 0 <= p <= 1):
             raise TabrlError("rng.binomial needs n >= 0 and 0 <= p <= 1")
@@ -269,5 +269,5 @@ class Stream(Part):
 
         def __getattr__(self, name):
             if name.startswith("_") or not hasattr(np.random.Generator, name):
-                return super().__getattr__(name)
+                raise AttributeError(f"the random generator has no {name!r}")
             return lambda *given, **named: getattr(self.numpy(), name)(*given, **named)

@@ -29,7 +29,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 8}
 
-    def __init__(self, world: World, render_mode: str | None = None) -> None:
+    def __init__(self, world: World, render_mode: str | None = None, python: bool = False) -> None:
         self.given, self.world = world, started(world, 0)
         self.observation_space, self.action_space = self.world.observation_space, self.world.action_space
         self.render_mode = render_mode
@@ -40,7 +40,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         space = self.action_space
         self._actions = range(space.start, space.start + space.n) if isinstance(space, spaces.Discrete) else None
         self._masked = self.world.masked()
-        self._compiles = is_ours(type(world))
+        self._compiles = is_ours(type(world)) and not python
         self._as_given = isinstance(self.observation_space, spaces.Discrete | spaces.Tuple | spaces.Dict | None)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:

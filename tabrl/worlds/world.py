@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from tabrl.core.compiling import compiled
-from tabrl.core.copying import independent
+from tabrl.core.adopting import changeable
+from tabrl.core.copying import independent, same
 from tabrl.core.errors import TabrlError
-from tabrl.core.fingerprint import is_ours
-from tabrl.core.part import Numbers, Part, block_of, clone
-from tabrl.core.primitives import first_observation
+from tabrl.core.fingerprint import is_library, is_ours
+from tabrl.core.part import Part, clone
+from tabrl.core.primitives import first_observation, transition
 from tabrl.core.streams import Stream, derive
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
@@ -44,11 +45,20 @@ class Preset:
 class World(Part):
     """A problem that runs at compiled speed. Write `reset` and `step` in plain Python, and draw from `self.rng`.
 
-    Attributes that they use must be numbers, tuples of numbers or NumPy arrays. A space is a Gymnasium space, a number
-    (Discrete) or a list of numbers (MultiDiscrete).
+    It is compiled if that gives what Python gives, and otherwise runs from Python. A space is a Gymnasium space, a
+    number (Discrete) or a list of numbers (MultiDiscrete).
+
+    >>> class Coin(World):
+    ...     observation_space, action_space = 1, 2
+    ...     def reset(self):
+    ...         return 0
+    ...     def step(self, action):
+    ...         return 0, float(action == self.rng.integers(2)), True
+    >>> Coin().step(0)[2]
+    True
     """
 
-    checked = True
+    checked = falls_back = True
 
     observation_space: Any = None
     action_space: Any = None
@@ -103,30 +113,42 @@ class World(Part):
         return {}
 
     def saved(self) -> tuple[str, ...]:
-        kinds = block_of(self).layout.kinds
-        return tuple(name for name in kinds if isinstance(kinds[name], Numbers) or _is_writable(getattr(self, name)))
+        return tuple(changeable(self))
 
     @staticmethod
     def from_functions(reset: Callable[..., Any], step: Callable[..., Any], **attributes: Any) -> "World":
         """A world from `reset(rng) -> state` and `step(state, action, rng) -> (state, reward, terminated)`.
 
-        The state is the observation. `attributes` are those of a World, such as `action_space`.
+        The state is the observation. `attributes` are those of a World, such as `action_space`. `allows` and
+        `measure` may take the state first: `allows(state, action)`.
+
+        >>> coin = World.from_functions(lambda rng: 0, lambda state, action, rng: (0, action, True), action_space=2)
+        >>> coin.reset(), coin.step(1)
+        (0, (0, 1, True, False))
         """
+        allows, measure = attributes.get("allows"), attributes.get("measure")
 
         class Functions(World):
             state: Any
 
             def reset(self) -> Any:
-                self.state = reset(self.rng)
+                self.state = first_observation(reset(self.rng))
                 return self.state
 
             def step(self, action: Any) -> tuple[Any, ...]:
-                result = step(self.state, action, self.rng)
-                self.state = result[0]
-                return result
+                state, reward, terminated, truncated = transition(step(self.state, action, self.rng))
+                self.state = state
+                return self.state, reward, terminated, truncated
 
-        # As the user's own code, it is checked when compiled, and an edit to either function is noticed.
-        Functions.__module__ = Functions.reset.__module__ = Functions.step.__module__ = step.__module__
+        if allows and len(inspect.signature(allows).parameters) == 2:
+            del attributes["allows"]
+            Functions.allows = lambda self, action: allows(self.state, action)  # type: ignore[method-assign]
+        if measure and len(inspect.signature(measure).parameters) == 1:
+            del attributes["measure"]
+            Functions.measure = lambda self: measure(self.state)  # type: ignore[method-assign]
+        # As the user's own code, it is checked when compiled, and an edit to any of the functions is noticed.
+        for member in Functions, *filter(inspect.isfunction, vars(Functions).values()):
+            member.__module__ = "__main__" if is_library(step) else step.__module__
         world = Functions()
         vars(world).update(attributes)
         return world
@@ -150,27 +172,46 @@ def building(seed: int) -> Iterator[Callable[[], bool]]:
 
 def started(world: AnyWorld, seed: int) -> AnyWorld:
     """An independent copy to play, with its spaces settled and every draw from here on taken from `seed`."""
+    state = derive(seed, "world")
     if is_ours(type(world)):
         copy = clone(world) if "_block" in vars(world) else independent(world)
-        prepared(copy).rng.state = derive(seed, "world")
+        prepared(copy, Stream(derive(seed, "first reset"))).rng.state = state
         return copy
-    rng = Stream(derive(seed, "world"))
-    copy = independent(world, {id(vars(world)["rng"]): rng} if "rng" in vars(world) else None)
-    return prepared(copy, rng)
+    rng = Stream(state)
+    copy = prepared(independent(world, {id(vars(world)["rng"]): rng} if "rng" in vars(world) else None), rng)
+    # That reset was ours, and a world that counts its episodes must not count it. So it is undone, if doing it again
+    # then leads to the same place; it may not, if the first reset makes something once and for all.
+    before = {name: value for name, value in world.__getstate__().items() if name != "rng" and "_space" not in name}
+    changed = {name: value for name, value in before.items() if _has_moved(value, getattr(copy, name, None))}
+    if changed:
+        again = _rewound(independent(copy), changed, state)
+        again.reset()
+        if same(again, copy):
+            _rewound(copy, changed, state)
+    return copy
+
+
+def _has_moved(old: Any, new: Any) -> bool:
+    alike = old.__class__ is new.__class__ and getattr(old, "shape", None) == getattr(new, "shape", None)
+    return alike and not same(old, new)
+
+
+def _rewound(world: AnyWorld, attributes: dict[str, Any], state: int) -> AnyWorld:
+    for name, value in attributes.items():
+        if not isinstance(value, np.ndarray):
+            if is_library(type(value)):  # a helper object may be known by other names too
+                vars(world)[name] = independent(value)
+        elif vars(world)[name].flags.writeable:
+            vars(world)[name][...] = value
+    world.rng.state = state
+    return world
 
 
 def why_python(world: World) -> str:
     """The line or step that keeps a world from running compiled, or "" if there is none."""
-    if is_ours(type(world)):
-        return ""
-    copy = started(world, 0)
-    try:
-        compiled(copy.reset)
-        if isinstance(copy.action_space, spaces.Discrete):
-            compiled(copy.step, int)
-    except TabrlError as error:
-        return str(error)
-    return ""
+    from tabrl.worlds.trial import verdict
+
+    return "" if is_ours(type(world)) else verdict(lambda: started(world, 0))
 
 
 def prepared(world: AnyWorld, rng: Stream | None = None) -> AnyWorld:
@@ -205,7 +246,3 @@ def as_space(space: Any) -> Any:
     if sizes.dtype.kind not in "iu" or sizes.size == 0 or (sizes < 1).any():
         raise TabrlError(f"a space must be a Gymnasium space, a positive whole number or a list of them, not {space!r}")
     return spaces.MultiDiscrete(sizes) if sizes.ndim else spaces.Discrete(int(sizes))
-
-
-def _is_writable(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.flags.writeable

@@ -1,0 +1,180 @@
+"""Laying out a user's part, which may hold what ours never do: helper objects, lists, text, functions and aliases."""
+
+import collections
+import enum
+import functools
+import json
+from collections.abc import Iterator
+from types import FunctionType, MethodType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tabrl.core import cache, kinds
+from tabrl.core.copying import owner_of
+from tabrl.core.fingerprint import closure_of, fields_of, fingerprint, is_installed, is_library, is_ours, names_in
+from tabrl.core.part import Layout, Part, attribute_kind, block_of, class_attributes, lay_out, layout_for
+
+_PYTHON_ONLY = "__init__", "__post_init__", "__repr__", "__str__", "render", "describe", "model", "grades"
+
+Widening = tuple[str, list[int], str]  # an attribute, the way to a number in it, and the type that the number needs
+
+
+def adopt(root: Part) -> None:
+    """Give blocks to a part and to all inside it. In one that can fall back to Python, helper objects become parts."""
+    parts: dict[int, Part] = {}
+    values: dict[int, dict[str, Any]] = {}
+    order: list[Part] = []  # inner before outer
+    uses = collections.Counter[int]()
+    mentioned = _mentioned(type(root))
+
+    def visit(thing: Any) -> Part:
+        part = parts[id(thing)] = thing if isinstance(thing, Part) else _as_part(thing)
+        if "_block" in vars(part) or (is_ours(type(part)) and part is not root):
+            return part
+        mentioned.update(_mentioned(type(part)))
+        own = values[id(part)] = class_attributes(type(part)) | vars(part)
+        for name, value in own.items():
+            if isinstance(value, Part) or (root.falls_back and name in mentioned and _is_helper(value, type(root))):
+                inner = parts[id(value)] if id(value) in parts else visit(value)
+                if id(inner) in values and not any(inner is done for done in order):
+                    own[name] = Ellipsis  # it refers back to a part that holds this one
+                    continue
+                value = own[name] = inner
+            if isinstance(value, Part | np.ndarray):
+                uses[_identity(value)] += 1
+        order.append(part)
+        return part
+
+    visit(root)
+    for part in order:
+        own, cls = values[id(part)], type(part)
+        found = {name: _kind(part, name, value, name in mentioned) for name, value in own.items()}
+        aliased = tuple(name for name, value in own.items() if found[name] and uses[_identity(value)] > 1)
+        hidden = tuple(
+            name for name in vars(part) if not found[name] and hasattr(type(getattr(cls, name, 0)), "__get__")
+        )
+        while widenings := _widenings(layout_for(cls, found, aliased, hidden).key):
+            for name, path, dtype in widenings:
+                found[name] = _widened(found[name], path, dtype)
+        lay_out(part, own, found, aliased, hidden)
+
+
+def widen(layout: Layout, widenings: list[Widening]) -> None:
+    """From now on, parts that would have this layout hold these numbers in a wider type: `self.total = 0` as 0.0."""
+    cache.note(layout.key, json.dumps(widenings))
+
+
+def _widenings(key: str) -> list[Widening]:
+    return json.loads(cache.noted(key) or "[]")  # type: ignore[no-any-return]
+
+
+def _widened(kind: Any, path: list[int], dtype: str) -> Any:
+    if not path:
+        return kinds.numbers(max(kind.dtype, dtype, key=kinds.DTYPES.index))
+    items = list(kinds.items_of(kind))
+    items[path[0]] = _widened(items[path[0]], path[1:], dtype)
+    return kinds.record(tuple(items), getattr(kind, "cls", tuple))
+
+
+def _identity(value: Any) -> int:
+    return id(owner_of(value) if isinstance(value, np.ndarray) else value)
+
+
+def _kind(part: Part, name: str, value: Any, mentioned: bool) -> Any:
+    if hasattr(type(getattr(type(part), name, None)), "__set__"):
+        return None  # a property, which has the last word
+    if part.falls_back and any(is_narrow(item) for item in (value if isinstance(value, tuple | list) else [value])):
+        return None
+    if kind := attribute_kind(type(part), name, value):
+        # An array on the class belongs to every instance.
+        frozen = isinstance(value, np.ndarray) and not (value.flags.writeable and name in vars(part))
+        return kind._replace(writable=False) if frozen else kind
+    if not mentioned:
+        return None  # so that a change to it compiles nothing
+    if value is None or type(value) is str:
+        return kinds.Constant(repr(value), value)
+    is_method = isinstance(value, MethodType) and value.__self__ is part
+    function = value.__func__ if is_method else value
+    if isinstance(function, FunctionType) and not is_library(function) and _is_fixed(function, set()):
+        return kinds.Constant(fingerprint(function), function, is_method)
+    return kinds.kind_of(value)
+
+
+def is_narrow(value: Any) -> bool:
+    """Whether this is a NumPy number that soon wraps round or rounds off, where Python's would not."""
+    return isinstance(value, np.unsignedinteger | np.int8 | np.int16 | np.float16 | np.float32)
+
+
+def _is_fixed(value: Any, seen: set[int]) -> bool:
+    """Whether a function's closure holds nothing that the part could change."""
+    if isinstance(value, FunctionType) and id(value) not in seen:
+        inner = (*closure_of(value).values(), *(value.__defaults__ or ()))
+        return all(_is_fixed(item, seen | {id(value)}) for item in inner)
+    return isinstance(value, FunctionType | type | str | None) or kinds.is_value(kinds.kind_of(value))
+
+
+def _mentioned(cls: type) -> set[str]:
+    """The names used by a class's methods that may be compiled, and by the functions that those call."""
+    members = [value for base in cls.__mro__ for name, value in vars(base).items() if name not in _PYTHON_ONLY]
+    names, seen = set[str](), set[FunctionType]()
+    while members:
+        member = members.pop()
+        if isinstance(member, property | staticmethod):
+            members += [getattr(member, name, None) for name in ("fget", "fset", "__func__")]
+        elif isinstance(member, FunctionType) and member not in seen and not (is_library(member) or is_ours(member)):
+            seen.add(member)
+            names.update(names_in(member.__code__))
+            members += [*map(member.__globals__.get, names_in(member.__code__)), *closure_of(member).values()]
+    return names | {"allows", "measure", "reset", "step"}
+
+
+def _is_helper(value: Any, owner: type) -> bool:
+    """Whether this is a plain object of the user's, with nothing special about how its attributes are read or set."""
+    cls = type(value)
+    if cls is SimpleNamespace:
+        return True
+    if is_library(cls) or isinstance(value, type | enum.Enum) or hasattr(cls, "__getattr__"):
+        return False
+    at_home = cls.__module__.partition(".")[0] == owner.__module__.partition(".")[0] != "tabrl"
+    plain = cls.__setattr__ is object.__setattr__ or hasattr(cls, "__dataclass_fields__")
+    bases = {base.__name__ for base in cls.__mro__ if is_library(base)}
+    return plain and bases <= {"object", "ABC", "Generic"} and (at_home or not is_installed(cls))
+
+
+def _as_part(helper: Any) -> Part:
+    part = _blank_helper(type(helper))
+    vars(part).update(fields_of(helper))
+    return part
+
+
+def _blank_helper(cls: type) -> Part:
+    adopted = _adopted_class(cls)
+    return SimpleNamespace.__new__(adopted) if cls is SimpleNamespace else object.__new__(adopted)
+
+
+@functools.cache
+def _adopted_class(cls: type) -> Any:
+    def saved(part: Part) -> tuple[str, ...]:
+        return tuple(changeable(part))
+
+    members = {
+        **dict.fromkeys(name for base in cls.__mro__ for name in getattr(base, "__slots__", ()) if name[:2] != "__"),
+        "__module__": cls.__module__,
+        "__qualname__": cls.__qualname__,
+        "__reduce_ex__": lambda part, _: (_blank_helper, (cls,), Part.__getstate__(part)),
+        "__setstate__": lambda part, state: vars(part).update(state),
+        "__setattr__": object.__setattr__,  # even a frozen one is set when a saved run is loaded
+        "falls_back": True,
+        "saved": saved,
+    }
+    return type(cls.__name__, (cls, Part), members)
+
+
+def changeable(part: Part) -> Iterator[str]:
+    """The attributes that are numbers, or tuples or writable arrays of them."""
+    for name, kind in block_of(part).layout.kinds.items():
+        if kinds.is_value(kind) or (
+            type(kind) is kinds.Array and kind.writable and getattr(part, name).flags.writeable
+        ):
+            yield name

@@ -1,0 +1,229 @@
+"""Refuses what Numba would compile in a user's code, but unlike Python or without checking its bounds."""
+
+import builtins
+import dis
+import inspect
+import math
+import operator
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+import numpy as np
+from numba.core import errors, ir, types
+
+from tabrl.core import aliasing
+from tabrl.core.adopting import Widening
+from tabrl.core.kinds import DTYPES, Array, Member, is_value, items_of
+from tabrl.core.part import Layout
+from tabrl.core.statements import field, operation, reads
+from tabrl.core.storage import MemberType, PartType, type_of
+
+_BUILTINS = """abs all any bool divmod enumerate float hasattr int len list max min print range round slice sorted sum
+zip"""
+_NUMPY = """all allclose amax amin any append arange argmax argmin argwhere array array_equal asarray bincount
+column_stack concatenate copy count_nonzero cumprod cumsum diag diff digitize dot empty empty_like eye flatnonzero flip
+fliplr flipud full full_like hstack identity interp isclose linspace max mean median min nonzero ones ones_like outer
+prod ravel reshape roll rot90 round searchsorted sort stack std sum trace transpose unique var vstack where zeros
+zeros_like"""
+_ARRAY_MEMBERS = """T all any argmax argmin astype copy cumsum dot dtype fill flatten max mean min ndim nonzero prod
+ravel reshape shape size sort std sum transpose var"""
+_FUNCTIONS = {
+    *(getattr(builtins, name) for name in _BUILTINS.split()),
+    *(getattr(np, name) for name in _NUMPY.split()),
+    *(function for function in vars(math).values() if callable(function)),
+    np.linalg.norm,
+}
+_BYTECODE = {
+    "PUSH_EXC_INFO": "try or with",
+    "DELETE_FAST": "del",
+    "YIELD_VALUE": "a generator",
+    "IMPORT_NAME": "import",
+}
+_BYTECODE |= {"STORE_GLOBAL": "setting a global"}
+_COMPARISONS = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge, operator.contains
+
+
+class NarrowError(errors.TypingError):
+    """Attributes start as whole numbers or flags, but are given more than those can hold."""
+
+    def __init__(self, message: str, loc: Any, layout: Layout, widenings: list[Widening]) -> None:
+        super().__init__(message, loc=loc)
+        self.layout, self.widenings = layout, widenings
+
+
+def audit_bytecode(code: CodeType) -> None:
+    for instruction in dis.get_instructions(code):
+        line = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
+        if what := _BYTECODE.get(instruction.opname):
+            raise errors.TypingError(f"{what} does not compile", loc=ir.Loc(code.co_filename, line))
+        if isinstance(instruction.argval, CodeType):
+            audit_bytecode(instruction.argval)
+
+
+def require_known(value: Any, loc: Any) -> None:
+    """Of all the functions that Numba has, a user's code may call those known to check their bounds and to agree."""
+    module = getattr(value, "__module__", None) or ""
+    source = type(getattr(value, "__self__", value)).__module__
+    if any(name in ("random", "_random") or name.startswith("numpy.random") for name in (module, source)):
+        raise errors.TypingError("it draws from another generator than self.rng", loc=loc)
+    if not callable(value) or type(value).__module__.startswith("numba."):
+        if isinstance(value, np.ndarray | np.generic | np.dtype | int | float | str | tuple | None) or callable(value):
+            return
+        raise errors.TypingError(f"it uses a {type(value).__name__}", loc=loc)
+    if isinstance(value, type) and (issubclass(value, np.generic | Exception) or hasattr(value, "_fields")):
+        return
+    if not isinstance(value, np.ufunc) and not any(value is function for function in _FUNCTIONS):
+        raise errors.TypingError(f"it calls {getattr(value, '__name__', type(value).__name__)}", loc=loc)
+
+
+def audit(state: Any) -> None:
+    """With the types known."""
+    function, typemap = state.func_id.func, state.typemap
+    statements = [statement for block in state.func_ir.blocks.values() for statement in block.body]
+    numpy = state.metadata["numpy"] = _numpy_scalars(statements, typemap) if function.falls_back else {}
+    _audit_attributes([item for item in statements if isinstance(item, ir.SetAttr)], typemap, numpy)
+    for statement in statements:
+        if isinstance(statement, ir.Assign):
+            reason = _unsafe(statement, typemap) or (function.falls_back and _unlike(statement.value, typemap, numpy))
+            if reason:
+                raise errors.TypingError(reason, loc=statement.loc)
+    aliasing.audit(state)
+
+
+def _unsafe(statement: Any, typemap: Any) -> str | None:
+    value, result = statement.value, typemap[statement.target.name]
+    if isinstance(result, types.RecursiveCall | types.MakeFunctionLiteral):
+        return "recursion, and passing a local function, do not compile"
+    if isinstance(result, types.Dispatcher) and not hasattr(result.dispatcher.py_func, "original"):
+        return "passing a local function does not compile"
+    if isinstance(result, types.Set | types.DictType | types.LiteralStrKeyDict):
+        return "it uses a set or a dict"
+    form = operation(value)
+    if form == "getattr" and isinstance(array := types.unliteral(typemap[value.value.name]), types.Array):
+        copies = value.attr == "ravel" and array.layout == "A"  # where NumPy may give a view
+        return f"it uses an array's {value.attr}" if copies or value.attr not in _ARRAY_MEMBERS.split() else None
+    if form == "call":
+        callee = getattr(typemap[value.func.name], "typing_key", None)
+        most = callee.nin if isinstance(callee, np.ufunc) else 2 if callee in (np.round, np.dot, np.outer) else math.inf
+        if len(value.args) > most or "out" in dict(value.kws) or (value.vararg and most < math.inf):
+            return "it gives NumPy an `out` array"
+    return None
+
+
+def is_narrow(dtype: Any) -> bool:
+    """Whether NumPy's arithmetic in this type soon wraps round or rounds off. Numba's would be done in 64 bits."""
+    if isinstance(dtype, types.Integer):
+        return bool(dtype.bitwidth < 32 or not dtype.signed)
+    return bool(dtype == types.float32)
+
+
+def _unlike(value: Any, typemap: Any, numpy: dict[str, Any]) -> str | None:
+    if operation(value) not in ("binop", "inplace_binop", "unary"):
+        return None
+    names = [value.value.name] if value.op == "unary" else [value.lhs.name, value.rhs.name]
+    given = [types.unliteral(typemap[name]) for name in names]
+    dtypes = [kind.dtype if isinstance(kind, types.Array) else kind for kind in given]
+    function = field(value, "immutable_fn", value.fn)
+    if function in (operator.is_, operator.is_not):
+        fine = types.none in given or any(isinstance(kind, MemberType | types.Integer) for kind in given)
+        return None if fine else "`is` compiles only for None and enums"
+    if types.float32 in dtypes and len(set(dtypes)) > 1:
+        return "NumPy would round this to float32; use float64"
+    if function in _COMPARISONS or function is operator.not_:
+        return None
+    if any(isinstance(kind, types.Array) for kind in given):
+        in_place = value.op == "inplace_binop" and isinstance(given[0], types.Array)
+        if in_place and _rank(dtypes[0]) < max(_rank(dtypes[1]), 2 * (function is operator.truediv)):
+            return "the array cannot hold the result"
+        wraps = len(set(dtypes)) > 1 and any(map(is_narrow, dtypes)) and all(_rank(dtype) < 2 for dtype in dtypes)
+        return "NumPy would keep this in the array's narrow type; use int64" if wraps and not in_place else None
+    if types.uint64 in dtypes:
+        return "it computes with unsigned numbers"
+    if set(dtypes) == {types.boolean} and function in (operator.add, operator.sub, operator.neg, operator.invert):
+        # Python's True + True is 2 and its ~True is -2. NumPy's are True and False.
+        from_numpy = [numpy.get(name) for name in names]
+        if from_numpy != [types.boolean] if function is operator.invert else all(from_numpy):
+            return "arithmetic on True and False differs between Python and NumPy; use int() or `not`"
+    return None
+
+
+def _rank(dtype: Any) -> int:
+    return 0 if isinstance(dtype, types.Boolean) else 1 if isinstance(dtype, types.Integer) else 2
+
+
+def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
+    """The variables that in Python may hold NumPy's numbers, each with the type that NumPy would give it."""
+    found: dict[str, Any] = {}
+    for statement in [item for item in statements if isinstance(item, ir.Assign)] * 2:  # twice, for loops
+        name, value = statement.target.name, statement.value
+        result = types.unliteral(typemap[name])
+        if not isinstance(result, types.Number | types.Boolean) or not isinstance(value, ir.Var | ir.Expr):
+            continue
+        form, sources = operation(value), reads(statement)
+        inherited = [found[source.name] for source in sources if source.name in found]
+        given = [typemap[source.name] for source in sources]
+        if form == "call" and getattr(typemap[value.func.name], "typing_key", None) in _PYTHON_RESULTS:
+            continue
+        if field(value, "fn", None) in (operator.not_, operator.contains) or field(value, "attr", "") == "size":
+            continue
+        narrow = [dtype for dtype in inherited if is_narrow(dtype) and _rank(dtype) == _rank(result)]
+        if narrow and len(set(inherited)) == 1:
+            found[name] = narrow[0]
+        elif inherited or form == "pair_first" or any(map(_gives_numpy, given)) or is_narrow(result):
+            found[name] = result
+    return found
+
+
+_PYTHON_RESULTS = int, float, bool, len, round, math.floor, math.ceil
+
+
+def _gives_numpy(given: Any) -> bool:
+    if isinstance(given, PartType):
+        return any(isinstance(kind, Array) for kind in given.layout.kinds.values())
+    module = getattr(getattr(given, "typing_key", None), "__module__", None) or ""
+    return aliasing.holds_array(given) or module.startswith("numpy") or isinstance(given, types.NumberClass)
+
+
+def _audit_attributes(statements: list[Any], typemap: Any, numpy: dict[str, Any]) -> None:
+    needed: list[tuple[Layout, Any, Widening]] = []
+    for statement in statements:
+        part, name = typemap[statement.target.name], statement.attr
+        if not isinstance(part, PartType):
+            raise errors.TypingError(f"{name} cannot be set in compiled code", loc=statement.loc)
+        given, kind = typemap[statement.value.name], part.layout.kinds.get(name)
+        if isinstance(kind, Array):
+            fits = isinstance(given, types.Array) and (given.ndim, str(given.dtype)) == (kind.ndim, str(kind.dtype))
+            misfits = [] if fits and kind.writable else [None]
+        elif is_value(kind):
+            misfits = list(_misfits(kind, given, []))
+            if part.layout.cls.falls_back and is_narrow(numpy.get(statement.value.name, given)):
+                misfits.append(None)
+        else:
+            misfits = [] if isinstance(inspect.getattr_static(part.layout.cls, name, None), property) else [None]
+        if None in misfits:
+            raise errors.TypingError(f"{name} is replaced by another type than it starts with", loc=statement.loc)
+        needed += [(part.layout, statement.loc, (name, *misfit)) for misfit in misfits if misfit]
+    if needed:
+        layout, loc, (name, _, dtype) = needed[0]
+        start = "a float, such as 0.0" if dtype == "float64" else "a whole number, such as 0"
+        widenings = [widening for owner, _, widening in needed if owner is layout]
+        raise NarrowError(f"{name} is given more than it can hold; start it as {start}", loc, layout, widenings)
+
+
+def _misfits(kind: Any, given: Any, path: list[int]) -> Iterator[tuple[list[int], str] | None]:
+    """For each number that would not fit, the way to it and the type that it needs. None where no type would do."""
+    if items := items_of(kind):
+        fields = tuple(getattr(given, "fields", ()))
+        if isinstance(given, types.BaseTuple) and (len(given), fields) == (len(items), getattr(kind, "fields", ())):
+            for at, item in enumerate(items):
+                yield from _misfits(item, given[at], [*path, at])
+        else:
+            yield None
+    elif isinstance(kind, Member):
+        if types.unliteral(given) != type_of(kind):
+            yield None
+    elif not isinstance(given, types.Boolean | types.Integer | types.Float):
+        yield None
+    elif _rank(given) > _rank(type_of(kind)):
+        yield (path, DTYPES[_rank(given)]) if kind.dtype in DTYPES else None

@@ -1,0 +1,256 @@
+"""Lowers a user's function so that it raises wherever it would go on unlike Python, and reports the line."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir as llvm
+from numba.core import cgutils, errors, ir, types
+from numba.core.lowering import Lower
+
+from tabrl.core import lines
+from tabrl.core.auditing import is_narrow
+from tabrl.core.statements import callee, field
+from tabrl.core.storage import WORD
+
+_DOUBLE = llvm.DoubleType()
+_CHECKED = {operator.add: "sadd_with_overflow", operator.sub: "ssub_with_overflow", operator.mul: "smul_with_overflow"}
+_TO_WHOLE = int, round, math.floor, math.ceil, math.trunc
+_TOO_LARGE = OverflowError, "a whole number needs more than 64 bits"
+_TOO_NARROW = OverflowError, "a whole number does not fit its NumPy type"
+_NOT_REAL = ValueError, "the result is not a finite real number"
+
+
+class GuardedLower(Lower):
+    def lower_inst(self, statement: Any) -> None:
+        first, count = self.builder.block, len(self.function.blocks)
+        try:
+            if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+                self._guard_setitem(statement)
+            if isinstance(statement, ir.SetAttr):
+                self._set_attribute(statement)
+            else:
+                super().lower_inst(statement)
+        except NotImplementedError as error:
+            raise errors.TypingError(f"Numba cannot compile this ({error})", loc=statement.loc) from error
+        if not isinstance(statement, ir.Return) and not self._calls_guarded(statement):
+            for block in first, *self.function.blocks[count:]:
+                if isinstance(block.terminator, llvm.Ret):
+                    self._report(block, statement.loc.line)
+
+    def _calls_guarded(self, statement: Any) -> bool:
+        """Whether this calls another of the user's functions, which reports a line of its own."""
+        return isinstance(statement, ir.Assign) and hasattr(callee(statement.value, self.fndesc.typemap), "returns")
+
+    def _report(self, block: Any, line: int) -> None:
+        builder = llvm.IRBuilder(block)
+        builder.position_before(block.terminator)
+        report = cgutils.get_or_insert_function(self.module, llvm.FunctionType(llvm.VoidType(), [WORD]), lines.SYMBOL)
+        report.attributes.add("cold")
+        builder.call(report, [WORD(lines.place(self.func_ir.func_id.func.original.__code__, line))])
+
+    def _raise_if(self, condition: Any, error: type[Exception], message: str) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.call_conv.return_user_exc(self.builder, error, (message,))
+
+    def _type(self, variable: Any) -> Any:
+        given = types.unliteral(self.typeof(variable.name))
+        return given.type if isinstance(given, types.Optional) else given
+
+    def _as(self, variable: Any, wanted: Any) -> Any:
+        return self._cast_var(variable, wanted)
+
+    def _run(self, function: Any, *variables: Any, result: Any = types.none, extra: tuple[Any, ...] = ()) -> Any:
+        """Call one of the plain functions below. `extra` holds further arguments, each as its type and value."""
+        arguments = [*((self._type(item), self._as(item, self._type(item))) for item in variables), *extra]
+        given, values = zip(*arguments, strict=True)
+        return self.context.compile_internal(self.builder, function, result(*given), values)
+
+    def _below(self, value: Any, bound: float) -> Any:
+        size = self.builder.call(self.module.declare_intrinsic("llvm.fabs", [_DOUBLE]), [value])
+        return self.builder.fcmp_ordered("<", size, _DOUBLE(bound))
+
+    def _require_within(self, value: Any, dtype: Any) -> None:
+        if isinstance(dtype, types.Integer) and (dtype.bitwidth < 64 or not dtype.signed):
+            low, high = WORD(dtype.minval), WORD(min(dtype.maxval, 2**63 - 1))
+            outside = self.builder.or_(
+                self.builder.icmp_signed("<", value, low), self.builder.icmp_signed(">", value, high)
+            )
+            self._raise_if(outside, *_TOO_NARROW)
+
+    def lower_binop(self, result_type: Any, expression: Any, operation: Any) -> Any:
+        left, right = self._type(expression.lhs), self._type(expression.rhs)
+        plain = field(expression, "immutable_fn", operation)
+        if expression.op == "inplace_binop" and isinstance(left, types.Array) and isinstance(right, types.Array):
+            updated = self._run(_UPDATES[plain], expression.lhs, expression.rhs, result=left)
+            return self.context.cast(self.builder, updated, left, result_type)
+        returned = self.fndesc.calltypes[expression].return_type
+        if plain is operator.pow and isinstance(returned, types.Float | types.Integer):
+            power = self._power(expression, returned)
+            if power is not None:
+                return self.context.cast(self.builder, power, returned, result_type)
+        elif isinstance(returned, types.Integer) and types.uint64 not in (left, right):
+            self._guard_whole(expression, plain)
+        return super().lower_binop(result_type, expression, operation)
+
+    def _guard_whole(self, expression: Any, operation: Any) -> None:
+        builder = self.builder
+        if operation not in (*_CHECKED, operator.lshift, operator.rshift):
+            return
+        a, b = self._as(expression.lhs, types.int64), self._as(expression.rhs, types.int64)
+        if operation in _CHECKED:
+            exact, overflowed = cgutils.unpack_tuple(builder, getattr(builder, _CHECKED[operation])(a, b), 2)
+            self._raise_if(overflowed, *_TOO_LARGE)
+        else:
+            self._raise_if(builder.icmp_unsigned(">", b, WORD(63)), *_TOO_LARGE)
+            if operation is operator.rshift:
+                return
+            exact = builder.shl(a, b)
+            self._raise_if(builder.icmp_signed("!=", builder.ashr(exact, b), a), *_TOO_LARGE)
+        dtypes = {self.metadata["numpy"].get(variable.name) for variable in (expression.lhs, expression.rhs)}
+        for dtype in dtypes:
+            self._require_within(exact, dtype)
+
+    def _power(self, expression: Any, returned: Any) -> Any:
+        """A float's power as Python computes it, or None once a whole one is known to be safe."""
+        builder = self.builder
+        a, b = self._as(expression.lhs, types.float64), self._as(expression.rhs, types.float64)
+        power = builder.call(self.module.declare_intrinsic("llvm.pow", [_DOUBLE]), [a, b])
+        if isinstance(returned, types.Integer):
+            self._raise_if(builder.fcmp_ordered("<", b, _DOUBLE(0)), ValueError, "a whole number has a negative power")
+            dtype = self.metadata["numpy"].get(expression.lhs.name)
+            most = dtype.maxval + 1.0 if isinstance(dtype, types.Integer) else math.inf
+            self._raise_if(builder.not_(self._below(power, min(most, 9e18))), *_TOO_LARGE)
+            return None
+        self._raise_if(builder.and_(builder.not_(self._below(power, math.inf)), self._below(a, math.inf)), *_NOT_REAL)
+        return self.context.cast(builder, power, types.float64, returned)
+
+    def lower_call(self, result_type: Any, expression: Any) -> Any:
+        builder, called = self.builder, self.typeof(expression.func.name)
+        function, returned = getattr(called, "typing_key", None), self.fndesc.calltypes[expression].return_type
+        first = expression.args[0] if expression.args else None
+        number = self._type(first) if first else None
+        if isinstance(number, types.Float) and isinstance(returned, types.Integer):
+            if function in _TO_WHOLE or isinstance(called, types.NumberClass):
+                self._raise_if(builder.not_(self._below(self._as(first, types.float64), 9e18)), *_TOO_LARGE)
+        elif function is round and isinstance(number, types.Float) and len(expression.args) == 2:
+            self._run(_require_no_near_tie, *expression.args)
+        result = super().lower_call(result_type, expression)
+        from_math = getattr(function, "__module__", None) == "math"
+        if from_math and returned == result_type == types.float64 and isinstance(number, types.Number):
+            unbounded = builder.not_(self._below(result, math.inf))
+            stays_infinite = builder.fcmp_ordered("==", result, self._as(first, types.float64))
+            self._raise_if(builder.and_(unbounded, builder.not_(stays_infinite)), *_NOT_REAL)
+        return result
+
+    def lower_expr(self, result_type: Any, expression: Any) -> Any:
+        if expression.op in ("getitem", "static_getitem"):
+            self._guard_index(expression.value, field(expression, "index_var", expression.index))
+        elif expression.op == "unary" and expression.fn is operator.neg and isinstance(result_type, types.Integer):
+            value = self.builder.neg(self._as(expression.value, types.int64))
+            self._raise_if(self.builder.icmp_signed("==", value, WORD(-(2**63))), *_TOO_LARGE)
+            self._require_within(value, self.metadata["numpy"].get(expression.value.name))
+        return super().lower_expr(result_type, expression)
+
+    def _guard_index(self, array: Any, index: Any) -> None:
+        """Numba checks no bounds once an index holds an array."""
+        if index is None or not isinstance(self._type(array), types.Array):
+            return
+        given = self._type(index)
+        items = list(given) if isinstance(given, types.BaseTuple) else [given]
+        if all(
+            isinstance(item, types.Integer | types.SliceType | types.EllipsisType | types.NoneType) for item in items
+        ):
+            return
+        arrays = [item for item in items if isinstance(item, types.Array)]
+        simple = all(isinstance(item, types.Integer | types.SliceType | types.Array) for item in items)
+        sliced = any(isinstance(item, types.SliceType) for item in items)
+        if not simple or len(arrays) > 1 or arrays[0].ndim != 1 or (sliced and len(items) > 2):
+            raise NotImplementedError("such an index")
+        value = self._as(index, given)
+        values = (
+            cgutils.unpack_tuple(self.builder, value, len(items)) if isinstance(given, types.BaseTuple) else [value]
+        )
+        for axis, (item, value) in enumerate(zip(items, values, strict=True)):
+            if not isinstance(item, types.SliceType):
+                check = _require_index if isinstance(item, types.Integer) else _require_indices
+                check = _require_mask if getattr(item, "dtype", None) == types.boolean else check
+                self._run(check, array, extra=((types.int64, WORD(axis)), (item, value)))
+
+    def _guard_setitem(self, statement: Any) -> None:
+        self._guard_index(statement.target, field(statement, "index_var", statement.index))
+        array, given = self._type(statement.target), self._type(statement.value)
+        if isinstance(array, types.Array) and isinstance(array.dtype, types.Integer) and given != array.dtype:
+            if isinstance(given, types.Float):
+                self._raise_if(
+                    self.builder.not_(self._below(self._as(statement.value, types.float64), 9e18)), *_TOO_LARGE
+                )
+            if isinstance(given, types.Number) and (is_narrow(array.dtype) or array.dtype.bitwidth < 64):
+                self._require_within(self._as(statement.value, types.int64), array.dtype)
+
+    def _set_attribute(self, statement: Any) -> None:
+        """Numba would first cast the value to the attribute's type, which it cannot do for a named tuple."""
+        part, given, name = self._type(statement.target), self._type(statement.value), statement.attr
+        block = self._as(statement.target, part)
+        if not isinstance(given, types.Array) or name not in part.layout.kinds:
+            setter = self.context.get_setattr(name, types.none(part, given))
+            setter(self.builder, (block, self._as(statement.value, given)))
+        elif statement.value.name not in self.metadata["updates"]:
+            old = self.context.get_getattr(part, name)(self.context, self.builder, part, block, name)
+            replace = _require_same if name in part.layout.aliased else _replace
+            self._run(replace, statement.value, extra=((self.context.typing_context.resolve_getattr(part, name), old),))
+
+
+def _replace(new: Any, old: Any) -> None:
+    if new.shape != old.shape:
+        raise ValueError("an array changes its shape")
+    if new.ctypes.data != old.ctypes.data or new.strides != old.strides:
+        values = new.copy()  # it may be another view of the old one
+        for index in np.ndindex(old.shape):
+            old[index] = values[index]
+
+
+def _require_same(new: Any, old: Any) -> None:
+    if new.ctypes.data != old.ctypes.data or new.shape != old.shape or new.strides != old.strides:
+        raise ValueError("an attribute becomes a view of other memory")
+
+
+def _require_index(array: Any, axis: int, index: int) -> None:
+    if not -array.shape[axis] <= index < array.shape[axis]:
+        raise IndexError("index is out of bounds")
+
+
+def _require_indices(array: Any, axis: int, indices: Any) -> None:
+    for index in indices:
+        if not -array.shape[axis] <= index < array.shape[axis]:
+            raise IndexError("index is out of bounds")
+
+
+def _require_mask(array: Any, axis: int, mask: Any) -> None:
+    if len(mask) != array.shape[axis]:
+        raise IndexError("the mask does not match the array")
+
+
+def _require_no_near_tie(number: float, digits: int) -> None:
+    """Python rounds a float's exact value, and Numba its product with a power of ten, which may have become a tie."""
+    if number * 10.0**digits % 1 == 0.5 and number * 1024 % 1 != 0:
+        raise ValueError("round() is too near a tie")
+
+
+def _updater(operation: Any) -> Any:
+    """`a += b` as NumPy does it, as if `b` were copied first. Numba checks neither their overlap nor their shapes."""
+
+    def update(a: Any, b: Any) -> Any:
+        values = operation(a, b)
+        if values.shape != a.shape:
+            raise ValueError("the arrays' shapes do not match")
+        for index in np.ndindex(a.shape):
+            a[index] = values[index]
+        return a
+
+    return update
+
+
+_IN_PLACE = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and_", "or_", "xor", "matmul"
+_UPDATES = {getattr(operator, name): _updater(getattr(operator, name)) for name in _IN_PLACE}
