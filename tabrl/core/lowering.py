@@ -174,8 +174,9 @@ def method_entry(layout: Layout, name: str, argument_types: tuple[Any, ...], lon
     # What a world returns is checked before it is used. A user's learner hands indices to our code as they are.
     part = PartType(layout, _holds_untrusted(layout))
     method = _compilable(part, _member(part, name))
-    method.compile((part, *argument_types))
-    result = method.overloads[part, *argument_types]
+    _, folded = method.fold_argument_types((part, *argument_types), {})  # with any that have defaults
+    method.compile(tuple(folded))
+    result = method.overloads[tuple(folded)]
 
     @intrinsic
     def call(typing_context: Any, address: Any, arguments: Any) -> Any:
@@ -183,7 +184,7 @@ def method_entry(layout: Layout, name: str, argument_types: tuple[Any, ...], lon
             block = builder.inttoptr(values[0], WORD.as_pointer())
             with _on_stack(context, builder, block, layout) if long else contextlib.nullcontext(block) as this:
                 given = [this, *cgutils.unpack_tuple(builder, values[1], len(argument_types))]
-                return _call(context, builder, result, given)
+                return _call(context, builder, result, given + [None] * (len(folded) - len(given)))
 
         return result.signature.return_type(address, arguments), generate
 

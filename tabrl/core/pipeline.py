@@ -136,7 +136,7 @@ class _Users(_Ours):
             quoted = re.findall(r'(?:", line |Raised from .+ \()(\d+)', str(error))
             if getattr(place, "filename", None) == code.co_filename:
                 quoted = [place.line]  # type: ignore[union-attr]
-            failures.append((error, code.co_filename, int(quoted[-1]) if quoted else code.co_firstlineno))
+            failures.append((error, code.co_filename, max(code.co_firstlineno, *map(int, quoted[-1:] or [0]))))
             raise
         del failures[earlier:]  # Numba has found another way round them
         return result

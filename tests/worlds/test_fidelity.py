@@ -37,7 +37,8 @@ class Demand:
         self.rng, self.total = rng, 0
 
     def draw(self):
-        self.total += (wanted := self.rng.poisson(2.0))
+        wanted = self.rng.poisson(2.0)
+        self.total += wanted
         return wanted
 
 

@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 from tabrl.core.errors import TabrlError
-from tabrl.core.streams import Stream
-from tabrl.core.streams import _draw as draw
+from tabrl.core.streams import Stream, draw
 from tabrl.problems.deriving.refusals import NoModelError
 
 NEGLIGIBLE = 1e-12  # a path that is less likely than this is not followed through another draw
