@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import RefType, iternext_impl, lower_builtin, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, models, overload_attribute, overload_method, register_model
+from numba.extending import intrinsic, models, overload, overload_attribute, overload_method, register_model
 
 from tabrl.core.kinds import Array, Items, Member, items_of, kind_of, width_of, words
 from tabrl.core.part import Layout
@@ -187,6 +187,11 @@ def _iternext(context: Any, builder: Any, signature: Any, args: Any, result: Any
     with builder.if_then(more):
         result.yield_(_item(context, builder, signature.args[0].items, value, index))
         builder.store(builder.add(index, WORD(1)), counter)
+
+
+@overload(sum)
+def _sum(iterable):  # type: ignore[no-untyped-def]
+    return (lambda iterable: sum(list(iterable))) if isinstance(iterable, ListType) else None
 
 
 @overload_method(ListType, "index")
