@@ -202,18 +202,13 @@ def _inherited_fields(cls: type) -> dict[str, Field]:
 def _members(part: Part, folder: str = "") -> Iterator[tuple[str, Part, str, Field]]:
     """A user's class declares nothing or only some things, so its `saved()` names the rest."""
     inner = {attribute: value for attribute, value in vars(part).items() if isinstance(value, Part)}
-    fields = dict.fromkeys((*part.saved(), *inner), _undeclared(part.__class__)) | _fields(part)
+    fields = dict.fromkeys((*part.saved(), *inner), Field()) | _fields(part)
     for attribute, field in fields.items():
-        name = attribute if field.name is None else field.name
+        name = getattr(part, "saved_as", str)(attribute) if field.name is None else field.name
         if attribute in inner:
             yield from _members(inner[attribute], f"{folder}{name}/" if name else folder)
         else:
             yield folder + name, part, attribute, field
-
-
-@functools.cache
-def _undeclared(cls: type) -> Field:
-    return Field(any_length=cls.__module__.startswith("tabrl.learners."))
 
 
 def _size(size: Size, part: Part, rows: int, actions: int) -> int:

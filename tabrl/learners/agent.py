@@ -165,9 +165,13 @@ class Agent:
         from_preset = {name: value for name, value in preset.settings().items() if name in vars(self)}
         if self.gamma not in (None, preset.gamma):
             from_preset.pop("initial_q", None)  # a start value is chosen for its discount
+        if preset.epsilon == 1 and self.defaults.get("epsilon"):
+            del from_preset["epsilon"]  # an on-policy learner would learn the values of random play
         on_tiles = self.tile_defaults if tiled else None
         settings = GENERAL_DEFAULTS | self.defaults | (on_tiles or {}) | from_preset | self.settings()
-        if self.exploration is not None:
+        if self.epsilon is not None:
+            settings.pop("exploration", None)
+        elif "exploration" in settings:
             del settings["epsilon"]
         return self.replace(**settings)
 

@@ -1,10 +1,14 @@
 """A learner: the compiled part that holds the values, and has a rule to update them and a way to explore."""
 
+import inspect
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tabrl.core.arrays import Flags, Floats, Integers
+from tabrl.core.compiling import compiled
+from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import is_ours
 from tabrl.core.part import Index, Numbers, Part, block_of
 from tabrl.core.state import ACTIONS, ROWS, array, counter, kept, resize
@@ -51,6 +55,9 @@ class Learner(Part):
     def __init_subclass__(cls) -> None:
         if not is_ours(cls):
             cls.checked = True
+            _refuse_taken(vars(cls).get("_fields", ()))
+        if "propensity" in vars(cls):
+            cls.choose, cls.policy = Learner._draw, Learner._probabilities  # type: ignore[method-assign]
         super().__init_subclass__()
 
     def __init__(self, setup: Setup) -> None:
@@ -61,6 +68,10 @@ class Learner(Part):
             self.explorer = EpsilonGreedy(agent.epsilon, budget)
         else:
             self.explorer = agent.exploration.explorer(budget)
+        if not is_ours(self.__class__):
+            _refuse_taken(agent.own_settings())
+            for name, shared in inspect.getmembers(self.__class__, lambda value: isinstance(value, np.ndarray)):
+                setattr(self, name, shared.copy())  # or one run would begin with what another had learned
         for name, value in agent.own_settings().items():
             setattr(self, name, Rate(value, budget) if name in agent.schedules() else value)
         self.reseed(setup.seed)
@@ -75,6 +86,10 @@ class Learner(Part):
     def choose(self, row: int) -> int:
         """The action to take in a state: by default ε-greedy on the table, or as the agent's `exploration` says."""
         return self.explorer.choose(self.table, row)
+
+    def propensity(self, row: int, action: int) -> float:
+        """Override this for a stochastic policy, which takes allowed actions in proportion to it, also after training."""
+        raise NotImplementedError
 
     def start(self, row: int) -> None:
         """An episode begins in this state. `choose` is called next."""
@@ -103,6 +118,29 @@ class Learner(Part):
     def random(self) -> float:
         """Uniform in [0, 1), from the run's seed."""
         return self.explorer.rng.random()
+
+    def probability(self, row: int, action: int) -> float:
+        """The chance of an action under `propensity`."""
+        return self.propensity(row, action) / self._total(row) if self.table.allows(row, action) else 0.0
+
+    def _total(self, row: int) -> float:
+        total = 0.0
+        for action in range(self.table.width()):
+            if self.table.allows(row, action):
+                total += self.propensity(row, action)
+        return total
+
+    def _draw(self, row: int) -> int:
+        left, chosen = self.random() * self._total(row), self.table.width()
+        for action in range(self.table.width()):
+            if left >= 0 and self.table.allows(row, action) and self.propensity(row, action) > 0:
+                left, chosen = left - self.propensity(row, action), action
+        return chosen
+
+    def _probabilities(self) -> Floats:
+        tabulated = _Propensities(self)
+        compiled(tabulated.fill)()
+        return tabulated.values / tabulated.values.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     # Python: what the rest of tabrl asks. Rows past the state map's count are spare.
 
@@ -142,6 +180,10 @@ class Learner(Part):
         self.table.initial_q = self.initial_q
         resize(self, rows, self.table.width())
 
+    def saved_as(self, attribute: str) -> str:
+        """What a user adds has a folder to itself, so that it can take no name of ours."""
+        return attribute if is_ours(self.__class__) or attribute in ("row", "action", "alpha") else f"own/{attribute}"
+
     def saved(self) -> tuple[str, ...]:
         """Of a user's learner, every number and array: nothing is lost for want of a declaration."""
         if is_ours(self.__class__):
@@ -150,6 +192,25 @@ class Learner(Part):
         values = {name: getattr(self, name) for name in kinds}
         arrays = [name for name, value in values.items() if isinstance(value, np.ndarray) and value.flags.writeable]
         return *(name for name in kinds if isinstance(kinds[name], Numbers)), *arrays
+
+
+class _Propensities(Part):
+    checked = True
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner, self.values = learner, np.zeros(learner.table.q.shape)
+
+    def fill(self) -> None:
+        for row in range(len(self.values)):
+            for action in range(self.values.shape[1]):
+                if self.learner.table.allows(row, action):
+                    self.values[row, action] = self.learner.propensity(row, action)
+
+
+def _refuse_taken(names: Iterable[str]) -> None:
+    for name in names:
+        if hasattr(Learner, name) or name in ("table", "explorer", "alpha", "gamma", "initial_q"):
+            raise TabrlError(f"every learner already has a {name!r}; give yours another name")
 
 
 def per_weight(start: float | str = 0) -> Any:

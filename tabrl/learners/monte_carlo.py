@@ -43,11 +43,12 @@ class MonteCarlo(Agent):
         Q(s, a) += α [G − Q(s, a)], for the first visit in each episode or for every visit
 
     By default α is 1/n^0.6, so that the returns of early policies fade; `VisitCount()` gives their plain average.
-    Sutton & Barto, section 5.4.
+    ε starts at 1: where steps cost, a policy that is greedy too soon learns to end its episodes in the nearest hole,
+    and that spoils the return of every step towards the goal. Sutton & Barto, section 5.4.
     """
 
     first_visit: Option[bool] = option(True)
 
     name = "monte-carlo"
     learner = MonteCarloLearner
-    defaults = {"alpha": VisitCount(1.0, 0.0, 0.6), "epsilon": Exponential(0.5, 0.05)}
+    defaults = {"alpha": VisitCount(1.0, 0.0, 0.6), "epsilon": Exponential(1.0, 0.05, 0.7)}

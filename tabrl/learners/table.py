@@ -8,6 +8,7 @@ import numpy as np
 
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.part import FIXED_WIDTH, Part
+from tabrl.core.primitives import rarely
 from tabrl.core.state import ROWS, array, per_pair, per_state, resize
 from tabrl.core.streams import below
 from tabrl.states.actions import MAX_ACTIONS
@@ -51,10 +52,6 @@ class Table(Part):
         self.initial_weight = initial_q / self.tilings
         self.picks = _picks(q.shape[1] if q.shape[1] <= FIXED_WIDTH else 1)
         resize(self, *q.shape)
-
-    def resize(self, rows: int, initial_q: float) -> None:
-        self.initial_q = initial_q
-        resize(self, rows, self.width())
 
     def allowed(self) -> Flags:
         return ~self.blocked if self.masked else np.broadcast_to(True, self.q.shape)
@@ -131,6 +128,8 @@ class Table(Part):
                 self.refresh(row)
         elif (old < best) & (value < best):
             self.rival[row] = rival if rival > value else value
+        elif self.width() > FIXED_WIDTH and value > best:
+            self.best[row], self.rival[row], self.ties[row] = value, best, action
         elif value != old:
             self.refresh(row)
 
@@ -139,18 +138,29 @@ class Table(Part):
         self.q.flat[pair] += amount
 
     def refresh(self, row: int) -> None:
+        """Find the best value, the runner-up and the best actions."""
+        if self.width() > FIXED_WIDTH:
+            self.search(row)
+            return
         best, rival = self.value(row, 0), -math.inf
         for action in range(1, self.width()):
             value = self.value(row, action)
             beaten = best if best < value else value
             best, rival = best if best > value else value, rival if rival > beaten else beaten
-        ties = count = 0
+        ties = 0
         for action in range(self.width()):
-            is_best = self.value(row, action) == best
-            ties += is_best << action if self.width() <= FIXED_WIDTH else is_best * action
-            count += is_best
-        self.best[row], self.rival[row] = best, rival
-        self.ties[row] = ties if self.width() <= FIXED_WIDTH or count == 1 else SEVERAL
+            ties += (self.value(row, action) == best) << action
+        self.best[row], self.rival[row], self.ties[row] = best, rival, ties
+
+    def search(self, row: int) -> None:
+        """In a wide row few values reach the runner-up, so a branch that skips the rest beats arithmetic on all."""
+        best, rival, choice = -math.inf, -math.inf, 0
+        for action in range(self.width()):
+            if rarely(self.q[row, action] > rival) and self.allows(row, action):
+                value = self.q[row, action]
+                choice = action if value > best else choice
+                best, rival = max(best, value), min(best, value)
+        self.best[row], self.rival[row], self.ties[row] = best, rival, choice if best > rival else SEVERAL
 
     def refresh_all(self) -> None:
         for row in range(len(self.q)):
