@@ -200,7 +200,7 @@ class ModelBased(Agent):
     1.0
     """
 
-    tolerance: Option[float] = option(0.02, 0, math.inf)
+    tolerance: Option[float] = option(0.01, 0, math.inf)
 
     name = "model-based"
     learner = ModelBasedLearner
