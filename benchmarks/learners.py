@@ -15,12 +15,12 @@ def rows():
 
     def nanoseconds(agent):
         for problem, budget in problems.items():
-            steps = budget // agent.thrift
+            steps = budget // agent.step_cost
             tabrl.train(problem, agent, steps=1)
             yield 1e9 / steps * seconds(lambda: tabrl.train(problem, agent, steps=steps), 2)  # noqa: B023
 
     plain = list(nanoseconds(tabrl.QLearning))
-    for name, agent in sorted(AGENTS.items(), key=lambda item: item[1].thrift):
+    for name, agent in sorted(AGENTS.items(), key=lambda item: item[1].step_cost):
         updates = 1 + agent().planning_steps if name.startswith("dyna") else 1
         times = plain if agent is tabrl.QLearning else nanoseconds(agent)
         yield name, *(cell for time, unit in zip(times, plain, strict=True) for cell in (time, time / updates / unit))

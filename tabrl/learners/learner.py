@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tabrl.core.adopting import changeable
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.compiling import compiled
 from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import is_ours
-from tabrl.core.part import Index, Numbers, Part, block_of
+from tabrl.core.part import Index, Part
 from tabrl.core.state import ACTIONS, ROWS, array, counter, kept, resize
 from tabrl.core.streams import derive
 from tabrl.learners.exploration import EpsilonGreedy, Explorer
@@ -54,7 +55,6 @@ class Learner(Part):
 
     def __init_subclass__(cls) -> None:
         if not is_ours(cls):
-            cls.checked = True
             _refuse_taken(vars(cls).get("_fields", ()))
         if "propensity" in vars(cls):
             cls.choose, cls.policy = Learner._draw, Learner._probabilities  # type: ignore[method-assign]
@@ -88,7 +88,7 @@ class Learner(Part):
         return self.explorer.choose(self.table, row)
 
     def propensity(self, row: int, action: int) -> float:
-        """Override this for a stochastic policy, which takes allowed actions in proportion to it, also after training."""
+        """Override this for a stochastic policy: allowed actions are taken in proportion to it, after training too."""
         raise NotImplementedError
 
     def start(self, row: int) -> None:
@@ -186,12 +186,7 @@ class Learner(Part):
 
     def saved(self) -> tuple[str, ...]:
         """Of a user's learner, every number and array: nothing is lost for want of a declaration."""
-        if is_ours(self.__class__):
-            return ()
-        kinds = block_of(self).layout.kinds
-        values = {name: getattr(self, name) for name in kinds}
-        arrays = [name for name, value in values.items() if isinstance(value, np.ndarray) and value.flags.writeable]
-        return *(name for name in kinds if isinstance(kinds[name], Numbers)), *arrays
+        return () if is_ours(self.__class__) else tuple(changeable(self))
 
 
 class _Propensities(Part):

@@ -12,7 +12,7 @@ import tabrl
 @given(seed=st.integers(0, 10**6), states=st.integers(4, 20))
 def test_given_only_a_budget_each_learner_nears_the_optimum(name, negative, seed, states):
     mdp = random_mdp(seed, states=states, negative=negative)
-    run = tabrl.train(mdp, name, steps=2_000_000 // LEARNERS[name].thrift, seed=seed)
+    run = tabrl.train(mdp, name, steps=2_000_000 // LEARNERS[name].step_cost, seed=seed)
     assert run.exact.gap_closed >= 0.95
 
 

@@ -8,8 +8,9 @@ from support import LEARNERS, Walk, random_mdp
 
 import tabrl
 
-PLANNERS = "r-max", "posterior-sampling"  # they solve a model, and have no step size or start value
-STEPWISE = [name for name in LEARNERS if name not in PLANNERS]
+PLANNERS = "r-max", "posterior-sampling", "model-based", "mbie"  # they solve a model, and have no step size
+DISCOUNTING = [name for name, agent in LEARNERS.items() if not agent.average]
+STEPWISE = [name for name in LEARNERS if name not in (*PLANNERS, "replay-q")]  # whose values move a step at a time
 
 
 def only(action):
@@ -33,7 +34,7 @@ def replay(stepper, *moves):
     return stepper.run.q
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", DISCOUNTING)
 def test_it_bootstraps_through_truncation(name):
     stepper = stepper_for(name, alpha=0.5, gamma=0.9)
     for _ in range(400):
@@ -118,6 +119,30 @@ def test_watkins_cuts_traces_when_it_explores():
 def test_monte_carlo_visits(first_visit, value):
     stepper = stepper_for("monte-carlo", first_visit=first_visit, alpha=tabrl.VisitCount(), gamma=1)
     assert replay(stepper, (0, 0, 1), (0, 0, 1))[0, 0] == value
+
+
+def test_monte_carlo_does_not_settle_for_the_nearest_hole():
+    lake = ["SFFFF", "FHFHF", "FFFFH", "HFFFG"]
+    for seed in range(20):
+        mdp = tabrl.MDP.from_grid(lake, step_reward=-1, hole_reward=-10, goal_reward=10)
+        assert tabrl.train(mdp, tabrl.MonteCarlo(), steps=500_000, seed=seed).exact.gap_closed > 0.999
+
+
+def test_an_on_policy_learner_does_not_take_random_play_from_a_preset():
+    preset = tabrl.QLearning(epsilon=1)
+    assert tabrl.DoubleQ().completed(preset).epsilon == 1
+    assert tabrl.Sarsa().completed(preset).epsilon == tabrl.Sarsa.defaults["epsilon"]
+
+
+def test_differential_q_learns_the_gain_of_a_cycle():
+    stepper = stepper_for("differential-q", alpha=0.5, eta=0.5)
+    stepper.start(0, only(0))
+    for state, reward in [(1, 4), (0, 0)]:
+        stepper.step(state, reward, mask=only(0))
+    assert (stepper.run.q[:2, 0].tolist(), stepper.run.gain) == ([2, 0.5], 1.25)
+    for state, reward in [(1, 4), (0, 0)] * 100:
+        stepper.step(state, reward, mask=only(0))
+    assert (stepper.run.q[0, 0] - stepper.run.q[1, 0], stepper.run.gain) == pytest.approx((2, 2))
 
 
 def test_prioritized_sweeping_works_back_from_a_reward():
