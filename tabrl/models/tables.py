@@ -88,12 +88,12 @@ def _of_workbook(file: Any, score: Score, sheet: str | int | None) -> Table:
         options = {"header": None, "dtype": object, "na_filter": False}
         found = {}
         for name in names if sheet is None else [str(sheet)]:
-            top = book.parse(name, nrows=TITLE_LINES, **options).to_numpy()
+            top = pd.read_excel(book, name, nrows=TITLE_LINES, **options).to_numpy()
             found[name] = _header([[*map(str, row)] for row in top], score)
         best = [name for name in found if found[name][0] == max(found.values())[0]]
         if len(best) > 1 and found[best[0]][0]:
             raise TabrlError(f"the sheets {best[0]!r} and {best[1]!r} both hold a table; choose one with sheet=")
-        return _below(book.parse(best[0], **options), -found[best[0]][2], "row")
+        return _below(pd.read_excel(book, best[0], **options), -found[best[0]][2], "row")
 
 
 def _of_text(text: str, score: Score) -> Table:

@@ -1,8 +1,23 @@
-"""Decisions from a log: depart from logged practice only where the data can bear it."""
+"""Decisions from a log: depart from logged practice only where the data can bear it.
 
+The aim is that of safe policy improvement (Laroche, Trichelair and Tachet des Combes, 2019). The policy is chosen with
+caution, and then valued on the log's own frequencies, less the luck that went into choosing it.
+"""
+
+import dataclasses
+import math
 from typing import NamedTuple
 
+import numpy as np
+
 from tabrl.core.arrays import Floats, Integers
+from tabrl.core.errors import TabrlError
+from tabrl.models.mdp import MDP
+from tabrl.planning.objective import Objective
+from tabrl.solving.caution import FEW, Choice, choose
+from tabrl.solving.evidence import Evidence
+
+Z = 1.96
 
 
 class Bounded(NamedTuple):
@@ -23,3 +38,74 @@ class Improvement(NamedTuple):
     start: Bounded  # the policy's value from the start
     practice: Bounded  # that of logged practice
     advantage: Bounded  # the difference, which is often surer than either
+
+
+def improve(mdp: MDP, objective: Objective, seed: int = 0) -> Improvement:
+    """The best policy that a log can vouch for, and what it is worth."""
+    assert mdp.log is not None
+    if objective == Objective(costs=objective.costs) and not mdp.terminated.any():
+        raise TabrlError(
+            "no episode of the log is marked as ended, so there is no total; "
+            "give terminated= or terminal=, or ask for a gamma below 1, a horizon or the average"
+        )
+    rng, log, states = np.random.default_rng(seed), mdp.log, np.arange(mdp.states)
+    wary = practice = Evidence(mdp, objective, log.shares)
+    for _ in range(2):  # what is in doubt depends on the policy, so look again with the first choice in hand
+        choice = choose(practice, wary, rng)
+        counts = log.counts[states, choice.policy]
+        chosen = (choice.policy[:, None] == np.arange(mdp.actions)) * mdp.allowed * 1.0
+        # A departure's rows may have missed a turn that practice's show, so a few of those are counted with them.
+        doubted = (FEW / (counts + FEW) * (1 - counts / np.maximum(log.counts.max(axis=1), 1)))[:, None]
+        wary = Evidence(mdp, objective, (1 - doubted) * chosen + doubted * log.shares)
+    plain = Evidence(mdp, objective, chosen)
+    luck = _luck(wary, choice)
+    unlucky = dataclasses.replace(plain.mdp, reward=plain.mdp.reward - luck[plain.pair // mdp.actions])
+    fair = min(objective.evaluate(unlucky, chosen), wary.result, key=lambda result: result.start_value)
+    # The truth is likely to lie between the log's own claim and that with both allowances made.
+    claims = Bounded(fair.start_value, min(wary.value - float(wary.visits @ luck), fair.start_value), plain.value)
+    usual = Bounded(*[practice.value] * 3)
+    return Improvement(
+        choice.policy,
+        fair.q,
+        fair.values,
+        counts,
+        _widened(claims, wary),
+        _widened(usual, practice, variance=_mixing(practice)),
+        _widened(Bounded(*(claim - practice.value for claim in claims)), wary, practice, _mixing(practice)),
+    )
+
+
+def _luck(now: Evidence, choice: Choice) -> Floats:
+    """The winner's curse in each state: the mean error in the chosen action's value, given that it beat each rival."""
+    from scipy.special import ndtr
+
+    variance, scores, policy = now.variance(), now.q - choice.charge, choice.policy
+    state, _ = rival = np.nonzero(now.mdp.allowed & (policy[:, None] != np.arange(now.mdp.actions)))
+    winner = state, policy[state]
+    spread = np.sqrt(variance[winner] + variance[rival]) + 1e-100
+    trust = np.maximum(choice.trust[winner], choice.trust[rival]) + 1e-9
+    lead = np.clip((scores[winner] - scores[rival]) / (trust * spread), 0, 40)
+    each = variance[winner] / spread * np.exp(-(lead**2) / 2) / math.sqrt(2 * math.pi) / ndtr(lead)
+    most = np.sqrt(variance[np.arange(len(policy)), policy] * np.log1p(np.bincount(state, minlength=len(policy))))
+    return np.minimum(np.bincount(state, each, len(policy)), most)
+
+
+def _mixing(practice: Evidence) -> float:
+    """The variance in practice's value from knowing its shares only by their counts."""
+    q, shares = np.where(practice.mdp.allowed, practice.q, 0), practice.shares
+    spread = (shares * (q - (shares * q).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
+    return float(practice.visits**2 @ (spread / np.maximum(practice.log.counts.sum(axis=1), 1)))
+
+
+def _widened(claims: Bounded, one: Evidence, other: Evidence | None = None, variance: float = 0.0) -> Bounded:
+    """The interval for a policy's value, or its lead over another's. An action's error counts as often as it is taken."""
+    taken, values = np.zeros(one.shares.shape), np.zeros(one.mdp.states)
+    for sign, side in [(1, one)] + ([(-1, other)] if other else []):
+        taken += sign * side.visits[:, None] * side.shares
+        values += sign * (side.values if side.result.gains is None else side.result.gains)
+    variance += one.mdp.from_start((values - one.mdp.from_start(values)) ** 2) / max(one.log.episodes - 1, 1)
+    margin = Z * math.sqrt(variance + (taken**2 * one.variance()).sum() + (taken * one.unseen).sum() ** 2)
+    unknown, (down, up) = taken * one.mean(one.log.unknown), one.unknown_range()
+    more, less = float(unknown.clip(min=0).sum()), -float(unknown.clip(max=0).sum())
+    low, high = claims.low - margin - more * down - less * up, claims.high + margin + more * up + less * down
+    return Bounded(claims.value, low, high)
