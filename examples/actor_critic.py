@@ -6,7 +6,7 @@ import tabrl
 
 
 class ActorCritic(tabrl.Agent):
-    beta: tabrl.Setting = tabrl.Linear(0.5, 0.05)  # the actor's step size; alpha is the critic's
+    beta: tabrl.Setting = tabrl.Linear(0.05, 0.01)  # the actor's step size; alpha is the critic's
     defaults = {"alpha": tabrl.Exponential(0.5, 0.01)}
 
     class learner(tabrl.Learner):

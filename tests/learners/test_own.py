@@ -36,7 +36,7 @@ class Curious(tabrl.Agent):
                 self.table.set(10**7, 0, 1.0)
             if self.slip == 2:
                 self.q[row, 10**7] = 1.0
-            return {3: 3, 4: -1, 5: 0}[self.slip] if self.slip > 2 else self.choose(10**7 if self.slip < 0 else after)
+            return (3, -1, 0)[self.slip - 3] if self.slip > 2 else self.choose(10**7 if self.slip < 0 else after)
 
 
 class Words(Corridor):
