@@ -4,6 +4,7 @@ import typer
 
 from tabrl.cli import options as o
 from tabrl.cli.train import show
+from tabrl.display.facts import as_text
 
 
 def evaluate(
@@ -16,7 +17,15 @@ def evaluate(
     problem: o.GivenAgain = None,
     json: o.Json = False,
 ) -> None:
-    """Score a saved run's greedy policy on fresh episodes."""
-    from tabrl.views.summary import Summary
+    """Score a saved run or solution on fresh episodes."""
+    from tabrl.training.run import Run
+    from tabrl.views.summary import Summary, score_data, score_facts
 
-    show(Summary(o.loaded(run, problem), episodes, seed, max_episode_steps, progress=True), {}, json)
+    saved = o.loaded(run, problem)
+    score = saved.evaluate(episodes, seed, max_episode_steps=max_episode_steps, progress=True)
+    if isinstance(saved, Run):
+        show(Summary(saved, score, seed), {}, json)
+    elif json:
+        o.print_json({"problem": saved.name, "start_value": saved.start_value, **score_data(score)})
+    else:
+        o.print_text(as_text(saved.facts() | score_facts(score, "played")), {})

@@ -1,5 +1,5 @@
 from tabrl.cli import options as o
-from tabrl.display.facts import as_text
+from tabrl.display.facts import as_text, wrapped
 from tabrl.worlds.catalogue import TABLES, TWINS, WORLDS
 
 
@@ -20,7 +20,6 @@ def show(json: o.Json = False) -> None:
     if json:
         o.print_json({"version": tabrl.__version__, "problems": problems, "agents": agents})
     else:
-        print(
-            f"Problems\n{as_text(problems)}\nAny other Gymnasium id, .csv model, .txt grid or file.py:Name works too."
-        )
+        print(f"Problems\n{as_text(problems)}")
+        print(wrapped("Any other Gymnasium id, a table (a model or a log), a .txt grid or file.py:Name works too."))
         print(f"\nAgents\n{as_text(agents)}")

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import sys
 import traceback
 import warnings
@@ -45,6 +46,7 @@ def main() -> NoReturn:
 def launch(application: typer.Typer, name: str) -> NoReturn:
     """Run a command line, turning bad input into one line and exit code 2."""
     warnings.filterwarnings("ignore", module="gymnasium|tabrl")  # the commands print what matters as notes
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it saves what it has, as Ctrl-C does
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         code = application(prog_name=name, standalone_mode=False)

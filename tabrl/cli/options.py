@@ -2,9 +2,7 @@
 
 import ast
 import json
-import os
 import re
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,17 +14,18 @@ from tabrl.display.facts import as_text
 
 if TYPE_CHECKING:
     from tabrl.learners.agent import Agent
-    from tabrl.training.run import Run
 
-PROBLEM_HELP = "A name from `tabrl list`, a Gymnasium id, a .csv model, a .txt grid or file.py:Name."
+PROBLEM_HELP = (
+    "A name from `tabrl list`, a Gymnasium id, a model or log (.csv, .xlsx, .parquet), a .txt grid or file.py:Name."
+)
 
 Problem = Annotated[str, Argument(metavar="PROBLEM", help=PROBLEM_HELP)]
-SavedRun = Annotated[Path, Argument(metavar="RUN", help="A run file, or the folder that holds it.")]
+SavedRun = Annotated[Path, Argument(metavar="RUN", help="A saved run or solution, or the folder that holds it.")]
 GivenAgain = Annotated[
     str | None, Option("--problem", metavar="PROBLEM", help="file.py:Name, for a run whose problem is code.")
 ]
 Agents = Annotated[
-    list[str] | None, Option("--agent", metavar="NAME", help="Learners from `tabrl list`; repeat it or use commas.")
+    list[str] | None, Option("--agent", metavar="NAME", help="Learners from `tabrl list`, or file.py:Name; repeatable.")
 ]
 Alpha = Annotated[
     str | None, Option(metavar="A", help="Step size: a number, or a schedule such as exponential:0.5:0.01.")
@@ -47,6 +46,15 @@ Settings = Annotated[
 Out = Annotated[Path | None, Option(metavar="FOLDER", help="Where to save the results and a report.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Cores to use; all by default.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
+Horizon = Annotated[int | None, Option(metavar="N", help="Aim for the best within this many steps.")]
+Average = Annotated[bool, Option("--average", help="Aim for the best reward, or the least cost, a step.")]
+Checkpoints = Annotated[int | None, Option(metavar="N", help="Score the policy so many times along the way.")]
+Against = Annotated[
+    str | None, Option(metavar="POLICY", help="file.py:name of today's rule, for the report to compare with.")
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace earlier results, which are otherwise moved into earlier/.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 _WORDS = {"true": True, "false": False, "yes": True, "no": False, "none": None}
@@ -55,6 +63,7 @@ _OWN_FLAGS = {
     *("problem", "agent", "agents", "steps", "episodes", "seed", "states", "progress"),
     *("runs", "workers", "cluster", "out", "metric", "minimize", "trials"),
     *("gamma", "horizon", "method", "tolerance", "max_iterations"),
+    *("average", "checkpoints", "policy", "autosave"),
 }
 
 
@@ -75,7 +84,7 @@ def pairs(settings: list[str] | None) -> dict[str, Any]:
         if not (equals and key.strip()):
             raise TabrlError(f"--set needs KEY=VALUE, not {setting!r}")
         key = key.strip().replace("-", "_")
-        names_a_state = key == "start" and text[:1] not in "'\""
+        names_a_state = key in ("start", "terminal") and text[:1] not in "'\""
         found[key] = text.strip() if names_a_state else literal(text.strip())
     return found
 
@@ -91,7 +100,7 @@ def learners_and_options(
 ) -> tuple[list["Agent"], dict[str, Any]]:
     """Share --set among the learners and the problem. A value with commas is a list."""
     from tabrl.learners.agent import make_agent
-    from tabrl.states.choice import Bins, Growing
+    from tabrl.states.choice import Bins, Growing, Tiles
 
     given = pairs(settings) | {name: literal(text) for name, text in flags.items() if text is not None}
     agents = [make_agent(name.strip()) for listed in names for name in listed.split(",")]
@@ -104,41 +113,32 @@ def learners_and_options(
     checked(given)
     if given.keys() & {"bins", "bins_low", "bins_high"}:
         given["states"] = Bins(*(given.pop(name, None) for name in ("bins", "bins_low", "bins_high")))
+    if (tiles := given.pop("tiles", False)) is not False:
+        try:
+            given["states"] = Tiles(**tiles) if isinstance(tiles, dict) else Tiles(None if tiles is True else tiles)
+        except TypeError:
+            raise TabrlError("tiles takes True, a count, or a dict of count, tilings, low and high") from None
     if given.pop("growing", False):
         given["states"] = Growing()
     return agents, given
 
 
-def loaded(path: Path, problem: str | None, needs_problem: bool = True) -> "Run":
-    from tabrl.training.run import load
+def loaded(path: Path, problem: str | None, needs_problem: bool = True) -> Any:
+    from tabrl.training.loading import load
 
-    run = load(path, problem)
-    if needs_problem and not run.has_problem:
-        given = run.name if ":" in run.name else "file.py:Name"
-        raise TabrlError(f"{run.name} is code, which a saved run never runs by itself; add --problem {given}")
-    return run
-
-
-def check_folder(out: Path | None, problem: str | None) -> None:
-    """Find out before the work, not after it, that results cannot be written."""
-    if out:
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=out).close()
-        except OSError as error:
-            raise TabrlError(f"cannot write to the folder {out}: {error.strerror}") from error
-        for name in "policy.csv", "runs.csv":
-            refuse_overwriting(problem, out / name)
-
-
-def refuse_overwriting(problem: str | None, output: Path) -> None:
-    if problem and os.path.realpath(problem) == os.path.realpath(output):
-        raise TabrlError(f"the results would overwrite {problem}; give another --out")
+    result = load(path, problem)
+    if needs_problem and not result.has_problem:
+        given = result.name if ":" in result.name else "file.py:Name"
+        raise TabrlError(f"{result.name} is code, which a saved file never runs by itself; add --problem {given}")
+    return result
 
 
 def print_json(data: dict[str, Any], files: Mapping[str, Path] | None = None) -> None:
     """JSON has no NaN or infinity, so they become null."""
-    text = json.dumps(data | ({"files": files} if files else {}), default=str)
+    text = json.dumps(
+        data | ({"files": files} if files else {}),
+        default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value),
+    )
     print(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2))
 
 

@@ -1,11 +1,15 @@
 import time
+import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tabrl.cli import options as o
-from tabrl.core.errors import TabrlError
+from tabrl.cli import solve
+from tabrl.cli.folders import Folder
+from tabrl.core.errors import TabrlError, whole
 
 if TYPE_CHECKING:
     from tabrl.training.run import Run
@@ -14,7 +18,9 @@ if TYPE_CHECKING:
 
 def train(
     problem: Annotated[str | None, typer.Argument(metavar="PROBLEM", help=o.PROBLEM_HELP)] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="A learner from `tabrl list`.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A learner from `tabrl list`, or file.py:Name.")
+    ] = None,
     alpha: o.Alpha = None,
     gamma: o.Gamma = None,
     epsilon: o.Epsilon = None,
@@ -22,55 +28,72 @@ def train(
     exploration: o.Exploration = None,
     steps: o.Steps = None,
     episodes: o.Episodes = None,
+    horizon: o.Horizon = None,
+    average: o.Average = False,
+    checkpoints: o.Checkpoints = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="Seed for all randomness; 0 by default.")] = None,
     settings: o.Settings = None,
     out: o.Out = None,
     resume: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Go on with a saved run, and save it back unless --out is given.")
     ] = None,
+    against: o.Against = None,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
     """Learn a policy, and show how good it is.
 
-    Whatever is left out comes from the problem's preset, or else from general defaults. Ctrl-C stops early and keeps
-    what was learned.
+    With no learner named, it picks one that suits the problem. Ctrl-C stops early and keeps what was learned.
     """
-    from tabrl.training.saving import FILE_NAME
+    from tabrl.core.archive import located
+    from tabrl.learners.agent import make_agent
+    from tabrl.training.fitting import TrainingWarning
+    from tabrl.training.run import Run
     from tabrl.views.summary import Summary
 
+    warnings.simplefilter("ignore", TrainingWarning)  # they are printed as notes
     flags = {"alpha": alpha, "gamma": gamma, "epsilon": epsilon, "initial_q": initial_q, "exploration": exploration}
-    o.check_folder(out, problem)
-    if resume:
-        if agent or settings or seed is not None or any(flags.values()):
+    file = resume and located(resume)
+    home = file.parent if file and file.name == "run.npz" and (file.parent / "policy.csv").exists() else None
+    back = bool(home) and (out is None or out.resolve() == file.parent.resolve())  # type: ignore[union-attr]
+    folder = Folder(out or home, problem, overwrite or back) if out or home else None  # type: ignore[arg-type]
+    save = folder.save if folder else (lambda run: run.save(file)) if file else None
+    if file:
+        named = agent and ".py:" not in agent
+        if named or settings or seed is not None or any([*flags.values(), horizon, average, checkpoints]):
             raise TabrlError("a resumed run keeps its settings and seed; give only --steps or --episodes")
-        run = o.loaded(resume, problem if problem and ".py:" in problem else None)
-        if problem and ".py:" not in problem and problem != run.name:
-            raise TabrlError(f"{resume} is a run on {run.name}, not on {problem}")
-        run = run.resume(steps, episodes=episodes, progress=True)
+        if agent:
+            make_agent(agent)  # which defines the class that the file names
+        run = _saved(file, problem).resume(steps, episodes=episodes, progress=True, autosave=save)
     else:
-        run = _fresh(problem, agent, settings, flags, steps, episodes, seed or 0)
-    rescue = Path(time.strftime("interrupted-%Y%m%d-%H%M%S.npz")) if run.interrupted else None
-    files = {}
-    if destination := (out / FILE_NAME if out else resume or rescue):
-        run.save(destination)
-        files["run"] = destination
+        aims = {"horizon": horizon, "average": average, "checkpoints": checkpoints, "seed": seed or 0}
+        run = _fresh(problem, agent, settings, flags, steps=steps, episodes=episodes, autosave=save, **aims)
+    if not isinstance(run, Run):
+        return solve.show(run, folder.write(run, run, against) if folder else {}, json)
+    files = _saved_safely(run, save, folder.path / "run.npz" if folder else file)
     summary = Summary(run)
-    if out and not run.interrupted:
-        files |= write_results(summary, out)
+    if folder:
+        files |= {"policy": folder.policy(run)} | (
+            {} if run.interrupted else {"report": folder.report(summary, against)}
+        )
     show(summary, files, json)
     if run.interrupted:
         raise typer.Exit(130)
 
 
+def _saved(file: Path, problem: str | None) -> Any:
+    run = o.loaded(file, problem if problem and ".py:" in problem else None)
+    if not hasattr(run, "resume"):
+        raise TabrlError(f"{file} is a solution, which needs no more training")
+    if problem and ".py:" not in problem and problem != run.name:
+        raise TabrlError(f"{file} is a run on {run.name}, not on {problem}")
+    return run
+
+
 def _fresh(
-    problem: str | None,
-    name: str | None,
-    settings: list[str] | None,
-    flags: dict[str, str | None],
-    steps: int,
-    episodes: int,
-    seed: int,
-) -> "Run":
+    problem: str | None, name: str | None, settings: list[str] | None, flags: dict[str, str | None], **rest: Any
+) -> Any:
+    from tabrl.experiments.comparing import usual_agent
     from tabrl.problems.problem import as_problem
     from tabrl.training.train import train
 
@@ -79,32 +102,45 @@ def _fresh(
     (agent, *others), options = o.learners_and_options([name or "q-learning"], settings, **flags)
     if others:
         raise TabrlError("train takes one agent; use `tabrl compare` for several")
-    extras = {name: options.pop(name, None) for name in ("states", "actions")}
-    built = as_problem(problem, **options)
-    if name is None:
-        agent = built.preset.agent.with_only(agent.settings())
-    return train(built, agent, steps=steps, episodes=episodes, seed=seed, progress=True, **extras)
+    rest |= {key: options.pop(key, None) for key in ("states", "actions")}
+    built = as_problem(problem, whole("seed", rest["seed"], 0, 2**128), **options)
+    given = agent.settings()
+    if name is None and (
+        given.keys() - {"gamma"} or (given and built.preset and hasattr(built.preset.agent, "learner"))
+    ):
+        agent = usual_agent(built).with_only(given)
+    elif name is None:  # a discount alone is the objective, and leaves the learner to be picked
+        return train(built, gamma=agent.gamma, progress=True, **rest)
+    return train(built, agent, progress=True, **rest)
 
 
-def write_results(summary: "Summary", out: Path) -> dict[str, Path]:
-    from tabrl.views.reporting import report
-
-    summary.run.policy_table().to_csv(out / "policy.csv")
-    return {"policy": out / "policy.csv", "report": report(summary, out / "report.html")}
+def _saved_safely(run: "Run", save: Callable[["Run"], object] | None, path: Path | None) -> dict[str, Path]:
+    """A run that was cut short, or that cannot go where it should, is saved beside the user."""
+    rescue = Path(time.strftime(f"{'interrupted' if run.interrupted else 'rescued'}-%Y%m%d-%H%M%S.npz"))
+    if save and path:
+        try:
+            save(run)
+        except TabrlError as error:
+            run.save(rescue)
+            raise TabrlError(f"{error}; the run is saved as {rescue}") from error
+        return {"run": path}
+    if run.interrupted:
+        run.save(rescue)
+    return {"run": rescue} if run.interrupted else {}
 
 
 def show(summary: "Summary", files: dict[str, Path], json: bool) -> None:
-    from tabrl.display.facts import as_text
+    from tabrl.display.facts import as_text, wrapped
     from tabrl.policies.table import SHOWN
 
     if json:
         o.print_json(summary.to_data(), files)
         return
-    run, policy = summary.run, summary.run.policy_table()
+    run, policy = summary.run, () if summary.run.terms.is_tiled else summary.run.policy_table()
     short = 0 < len(policy) <= SHOWN / 2 or run.name.lower().endswith((".csv", ".tsv"))
     paragraphs = [
         as_text(summary.facts()),
         *([repr(policy)] if short else []),
-        *(f"Note: {note}" for note in summary.notes),
+        *(wrapped(note, "Note: ") for note in summary.notes),
     ]
     o.print_text("\n\n".join(paragraphs), files)

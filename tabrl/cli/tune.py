@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from tabrl.cli import options as o
+from tabrl.cli.folders import Folder
 
 
 def tune(
@@ -28,6 +29,7 @@ def tune(
     workers: o.Workers = None,
     cluster: o.Cluster = None,
     out: o.Out = None,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
     """Search for the best learner and settings.
@@ -35,13 +37,12 @@ def tune(
     Any setting that is given stays fixed.
     """
     from tabrl.experiments import search_space, tuning
-    from tabrl.training.saving import FILE_NAME
 
     names = agents or [agent.name for agent in search_space.LEARNERS]
     learners, options = o.learners_and_options(
         names, settings, alpha=alpha, gamma=gamma, epsilon=epsilon, initial_q=initial_q
     )
-    o.check_folder(out, problem)
+    folder = out and Folder(out, problem, overwrite)
     search = {
         "metric": metric,
         "minimize": minimize,
@@ -53,12 +54,7 @@ def tune(
     best = tuning.tune(
         problem, learners, seed=seed, workers=workers, cluster=cluster, out=out, progress=True, **search, **options
     )
-    files = {}
-    if out:
-        from tabrl.views.reporting import report
-
-        best.run.save(out / FILE_NAME)
-        files = {"run": out / FILE_NAME, "report": report(best, out / "report.html")}
+    files = folder.write(best.run, best) if folder else {}
     if json:
         found = {"agent": best.agent.to_data(), "objective": best.objective, "score": best.score._asdict()}
         o.print_json(

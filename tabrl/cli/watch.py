@@ -1,9 +1,11 @@
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tabrl.cli import options as o
+from tabrl.core.keeping import set_aside
 
 
 def watch(
@@ -16,15 +18,16 @@ def watch(
     fps: Annotated[float | None, typer.Option(metavar="F", help="Steps a second.")] = None,
     seed: o.Seed = 1,
     problem: o.GivenAgain = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
-    """Play a saved run in a window, or record it.
+    """Play a saved run or solution in a window, or record it.
 
     In the window Space pauses, Right steps while paused, Up and Down change the speed, and Esc quits.
     """
     from tabrl.views import watching
 
-    frames = watching.watch(
-        o.loaded(run, problem), video, episodes=episodes, steps=steps, seed=seed, fps=fps, progress=True
-    )
+    saved = o.loaded(run, problem)
+    with set_aside(video) if video and not overwrite else contextlib.nullcontext():
+        frames = watching.watch(saved, video, episodes=episodes, steps=steps, seed=seed, fps=fps, progress=True)
     if video:
         print(f"{video}: {frames:,} frames")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabrl.core.arrays import Floats
+from tabrl.core.numbers import figure
 
 RESAMPLES = 2000
 MOST_RESAMPLED = 2000  # runs; with more, the mean is so near to normal that the bootstrap adds only time
@@ -21,7 +22,10 @@ class Estimate(NamedTuple):
     spread: float
 
     def __str__(self) -> str:
-        return f"{self.mean:.5g}" + (f" [{self.low:.5g}, {self.high:.5g}]" if self.low < self.high else "")
+        error = (self.high - self.low) / 2
+        if not error > 1e-12 * abs(self.mean):
+            return "" if math.isnan(self.mean) else figure(self.mean)
+        return f"{figure(self.mean, error)} [{figure(self.low, error)}, {figure(self.high, error)}]"
 
 
 def estimate(samples: Floats) -> Estimate:

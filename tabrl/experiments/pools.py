@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from tabrl.core.errors import TabrlError, require, whole
+from tabrl.core.fingerprint import package_digest
 from tabrl.experiments.job import Job, work_elsewhere
 
 CONNECT_SECONDS = 10
@@ -29,7 +30,7 @@ class Pool:
         """How many batches of this job can be under way at once."""
         if self.client:
             return max(self.workers, sum(self.client.nthreads().values()))
-        return self.workers if not job.plan.why_python or job.frozen else 1
+        return self.workers if not job.in_python or job.frozen else 1
 
     def submit(self, job: Job, runs: list[int]) -> Future[Any]:
         if self.client:
@@ -37,17 +38,19 @@ class Pool:
                 raise TabrlError(f"{job.problem.name} cannot be pickled, so it cannot be sent to a cluster")
             if job.frozen not in self._sent:  # as a task, so that the scheduler can make it again if a worker dies
                 self._sent[job.frozen] = self.client.submit(bytes, job.frozen)
-            return self.client.get_executor(pure=False).submit(work_elsewhere, self._sent[job.frozen], runs)
-        if not job.plan.why_python:
+            return self.client.get_executor(pure=False).submit(
+                work_elsewhere, self._sent[job.frozen], runs, package_digest()
+            )
+        if not job.in_python:
             return self._threads.submit(job.work, runs, self._check_stopping)
-        if self.workers == 1 or job.frozen is None:
+        if self.workers == 1 or job.is_quick or job.frozen is None:
             done: Future[Any] = Future()
             done.set_result(job.work(runs))
             return done
         import loky  # unlike multiprocessing, it does not run the user's script again
 
         self._processes = self._processes or loky.ProcessPoolExecutor(self.workers)
-        return self._processes.submit(work_elsewhere, job.frozen, runs)
+        return self._processes.submit(work_elsewhere, job.frozen, runs, package_digest())
 
     def _check_stopping(self, share: float) -> None:
         if self.stopping.is_set():

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.arrays import AnyArray
+from tabrl.core.errors import TabrlError
 from tabrl.core.files import FilePath
-from tabrl.experiments.job import Job
+from tabrl.experiments.job import Job, blank
 from tabrl.experiments.pools import Pool
 from tabrl.experiments.store import Store
 
@@ -23,10 +24,7 @@ class Tally:
 
     def __init__(self, job: Job, runs: range, out: FilePath | None) -> None:
         self.job, self.runs, self.store = job, runs, out and Store(out, job)
-        self.results = np.zeros(len(runs), job.dtype)
-        for name in "score", "online", "metrics", "curve":
-            self.results[name] = np.nan
-        self.results["run"] = -1
+        self.results = blank(len(runs), job.dtype)
         self.failures: dict[int, str] = {}
         if self.store:
             stored = self.store.read()
@@ -67,6 +65,9 @@ def run_all(
             if not tally.left:
                 waiting.popleft()
         finished = concurrent.futures.wait(flying, 0.1, concurrent.futures.FIRST_COMPLETED).done
+        for refusal in (future.exception() for future in finished):
+            if isinstance(refusal, TabrlError):
+                raise refusal
         if any(isinstance(future.exception(), BrokenExecutor) for future in finished):
             finished = concurrent.futures.wait(flying).done  # one dead process ends all that its pool had in hand
         for future in finished:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tabrl.learners import DynaQ, QLambda, QLearning, Sarsa
-from tabrl.learners.agent import Agent, shortfall
+from tabrl.learners.agent import Agent
+from tabrl.learners.learner import effective_horizon
 from tabrl.learners.schedules import Exponential, VisitCount
 
 # One of each family. Each more would add its compile time to a first search.
@@ -51,7 +52,7 @@ def suggest(trial: Any, learners: Sequence[Agent], top_reward: float) -> Agent:
             given["epsilon"] = _log(trial, "epsilon", 0.001, 1) if form == "constant" else 0.0
     if "initial_q" not in given:
         optimism = trial.suggest_categorical("optimism", [0.0, 0.01, 0.1, 0.3, 1.0])
-        given["initial_q"] = _rounded(optimism * top_reward / shortfall(given["gamma"]))
+        given["initial_q"] = _rounded(optimism * top_reward * effective_horizon(given["gamma"]))
     if "lam" in given and agent in LEARNERS:
         given["lam"] = _log(trial, "lam", 0.3, 0.95)
     return agent.replace(**given)

@@ -14,21 +14,27 @@ from tabrl.experiments.job import Job
 
 
 class Store:
-    """Each job has a folder named for all that decides its results, so those of other settings are never seen."""
+    """Each job has a folder named for all that is seen to decide its results."""
 
     def __init__(self, out: FilePath, job: Job) -> None:
-        self.folder, self.dtype = Path(out, "finished", job.key()), job.dtype
+        self.folder, self.job = Path(out, "finished", job.key()), job
 
     def read(self) -> AnyArray:
-        found = [np.zeros(0, self.dtype)]
-        for path in self.folder.glob("[!.]*.npz"):
-            # The runs in a damaged file are simply done again.
-            with (
-                contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, tokenize.TokenError),
-                path.open("rb") as file,
-            ):
-                found.append(np.load(file)["results"].astype(self.dtype, casting="no"))
-        return np.concatenate(found)
+        """No digest sees everything, but runs repeat: doing one again shows whether the store still holds."""
+        files = list(self.folder.glob("[!.]*.npz"))
+        stored = np.concatenate([np.zeros(0, self.job.dtype), *map(self._results, files)])
+        if len(stored) and self.job.work([int(stored["run"][0])])[0].tobytes() != stored[:1].tobytes():
+            for path in files:
+                path.unlink(missing_ok=True)
+            return stored[:0]
+        return stored
+
+    def _results(self, path: Path) -> AnyArray:
+        """The runs in a damaged file are simply done again."""
+        damaged = OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, tokenize.TokenError
+        with contextlib.suppress(*damaged), path.open("rb") as file:
+            return np.load(file)["results"].astype(self.job.dtype, casting="no")
+        return np.zeros(0, self.job.dtype)
 
     def add(self, results: AnyArray) -> None:
         if len(results):

@@ -13,15 +13,16 @@ from tabrl.core.streams import derive
 from tabrl.display.facts import as_columns, as_html, as_text
 from tabrl.display.progress import Progress, reporting
 from tabrl.experiments import search_space
-from tabrl.experiments.bench import Bench
+from tabrl.experiments.comparing import usual_agent
 from tabrl.experiments.job import run_seed
 from tabrl.experiments.pools import pool
+from tabrl.experiments.trials import Trials
 from tabrl.learners.agent import Agent
 from tabrl.problems.problem import as_problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
-from tabrl.training.plan import as_agent, as_budget, as_seed
 from tabrl.training.run import Run
+from tabrl.training.settings import as_agent, as_budget, as_seed
 
 FINALISTS = 3
 FINAL_RUNS = 2  # times as many as in a trial, for the finalists and again for the winner
@@ -30,7 +31,13 @@ CONFIRMING_RUNS = 5  # times as many, before a trial is believed to be optimal
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuned:
-    """`score` is the winner's, on seeds that the search never used. `trials` holds every agent tried, with its mean."""
+    """What `tune` returns: the winning `agent`, a `run` of it, and its `score` on seeds that the search never used.
+
+    `trials` holds every agent tried, with its mean.
+
+    >>> tabrl.tune("CliffWalking-v1", "q-learning", trials=2, steps=100_000).agent.name
+    'q-learning'
+    """
 
     agent: Agent
     run: Run
@@ -49,7 +56,7 @@ class Tuned:
         return {
             "searched": f"{len(self.trials)} settings for the {self.objective}",
             "winner": f"{self.score} on fresh seeds{optimum}",
-            **self.run.facts(),
+            **self.run.about(),
             "command": self.command,
         }
 
@@ -89,10 +96,19 @@ def tune(
         metrics, for its mean over the training episodes, which rewards learning fast.
     trials, runs: how many settings to try at most, and on how many seeds each.
     steps, episodes: each run's budget. By default it suits the problem's size, and is longer for the finalists.
+    minimize: whether a lower metric is better. Costs are minimised without it.
     The rest are as for `compare`.
+
+    >>> best = tabrl.tune("CliffWalking-v1", "q-learning", trials=2, steps=100_000)
+    >>> best.score.mean
+    -13.0
     """
     optuna = require("optuna", "tune")
-    seed, problem, trials = as_seed(seed), as_problem(problem, **options), whole("trials", trials, 1, 100_000)
+    seed, problem, trials = (
+        as_seed(seed),
+        as_problem(problem, as_seed(seed), **options),
+        whole("trials", trials, 1, 100_000),
+    )
     listed = search_space.LEARNERS if agents is None else agents if isinstance(agents, list | tuple) else [agents]
     learners = [as_agent(agent) for agent in listed]
     if not learners:
@@ -101,29 +117,29 @@ def tune(
         raise unknown("metric", metric, ["return", "online", *problem.metrics])
     budget, metric = as_budget(steps, episodes), None if metric == "return" else metric
     with pool(workers, cluster) as crew, reporting(progress, "tuning") as report:
-        bench = Bench(problem, states, actions, learners[0].gamma, budget, metric, seed, crew, out)
-        count = whole("runs", (40 if 0 < bench.budget.episodes <= 1000 else 4) if runs is None else runs, 1, 100_000)
-        sign = -1 if minimize else 1
-        tried = _search(optuna, bench, learners, trials, count, sign, seed, lambda share: report(0.75 * share))
+        runner = Trials(problem, states, actions, learners[0].gamma, budget, metric, seed, crew, out)
+        count = whole("runs", (40 if 0 < runner.budget.episodes <= 1000 else 4) if runs is None else runs, 1, 100_000)
+        sign = -1 if minimize or (problem.costs and metric in (None, "online")) else 1
+        tried = _search(optuna, runner, learners, trials, count, sign, seed, lambda share: report(0.75 * share))
         leaders = sorted((trial for trial in tried if not math.isnan(trial[1])), key=lambda trial: -sign * trial[1])
         if not leaders:
-            why = bench.failure or "no episode ended, so there was nothing to measure"
+            why = runner.failure or "no episode ended, so there was nothing to measure"
             raise TabrlError(f"every trial failed: {why}")
         finalists = list(dict.fromkeys(agent for agent, _ in leaders))[:FINALISTS]
-        bench.lengthen()
+        runner.lengthen()
         playoff = range(CONFIRMING_RUNS * count, (CONFIRMING_RUNS + FINAL_RUNS) * count)
         fresh = range(playoff.stop, playoff.stop + len(playoff))
-        means = [np.nan_to_num(sign * values.mean(), nan=-math.inf) for values in bench.measure(finalists, playoff)]
+        means = [np.nan_to_num(sign * values.mean(), nan=-math.inf) for values in runner.measure(finalists, playoff)]
         winner = finalists[int(np.argmax(means))]
         report(0.9)
-        score = estimate(bench.measure([winner], fresh)[0])
-    run = bench.train(winner, run_seed(seed, fresh.stop))
-    return Tuned(run.agent, run, bench.objective, score, bench.optimum, tried, leaders)
+        score = estimate(runner.measure([winner], fresh)[0])
+    run = runner.train(winner, run_seed(seed, fresh.stop))
+    return Tuned(run.agent, run, runner.objective, score, runner.optimum, tried, leaders)
 
 
 def _search(
     optuna: Any,
-    bench: Bench,
+    runner: Trials,
     learners: list[Agent],
     trials: int,
     runs: int,
@@ -132,9 +148,9 @@ def _search(
     report: Callable[[float], object],
 ) -> list[tuple[Agent, float]]:
     def mean_of(agent: Agent) -> float:
-        values = bench.measure([agent], range(runs))[0]
-        if bench.is_optimal(values.mean()):
-            values = np.append(values, bench.measure([agent], range(runs, CONFIRMING_RUNS * runs)))
+        values = runner.measure([agent], range(runs))[0]
+        if runner.is_optimal(values.mean()):
+            values = np.append(values, runner.measure([agent], range(runs, CONFIRMING_RUNS * runs)))
         return float(values.mean())
 
     verbosity = optuna.logging.get_verbosity()
@@ -145,9 +161,9 @@ def _search(
         for learner in dict.fromkeys([0, len(learners) - 1]):
             for opening in search_space.OPENINGS:
                 study.enqueue_trial(opening | {"learner": learner, "gamma": search_space.GAMMAS.index(0.99)})
-        default, top = learners[0].completed(bench.problem.preset.agent), bench.top_reward()
+        default, top = learners[0].completed(usual_agent(runner.problem)), runner.top_reward()
         tried = [(default, mean_of(default))]  # tuning must never do worse
-        while len(tried) < trials and not (sign > 0 and bench.is_optimal(tried[-1][1])):
+        while len(tried) < trials and not ((sign < 0) == runner.problem.costs and runner.is_optimal(tried[-1][1])):
             trial = study.ask()
             agent = search_space.suggest(trial, learners, top)
             mean = mean_of(agent)

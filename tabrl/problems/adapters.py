@@ -1,23 +1,25 @@
 """Stepping an environment from Python, whichever of the usual shapes its methods have."""
 
-import contextlib
 import inspect
-import random
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from tabrl.core.errors import TabrlError
 
+MASK = "action_mask"
+
+MaskReader = Callable[[Any, dict[str, Any]], Any]
+
 
 def reset(env: Any, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
     """Returns (observation, info)."""
-    if seed is not None and {"seed", "kwargs"} & inspect.signature(env.reset).parameters.keys():
+    if seed is not None and _takes_seed(env):
         result = env.reset(seed=seed)
     else:
-        if seed is not None and callable(getattr(env, "seed", None)):
-            env.seed(seed)
+        if seed is not None:
+            _seed_otherwise(env, seed)
         result = env.reset()
     if type(result) is tuple and len(result) == 2 and isinstance(result[1], dict):
         return result
@@ -26,7 +28,33 @@ def reset(env: Any, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
     return result, {}
 
 
-def five(result: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+def _takes_seed(env: Any) -> bool:
+    """A reset that takes any keyword passes it on, so what it wraps must take a seed too."""
+    parameters = inspect.signature(env.reset).parameters
+    passes_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return "seed" in parameters or (passes_on and all(map(_takes_seed, _wrapped(env))))
+
+
+def _seed_otherwise(env: Any, seed: int) -> None:
+    if callable(getattr(env, "seed", None)):
+        env.seed(seed)
+    elif hasattr(env, "np_random") and not _wrapped(env):
+        env.np_random = np.random.default_rng(seed)
+    else:
+        for inner in _wrapped(env):
+            reset(inner, seed)
+
+
+def _wrapped(env: Any) -> list[Any]:
+    inside = getattr(env, "__dict__", {}).values()
+    return [inner for inner in inside if _is_env(inner) and not any(value is env for value in vars(inner).values())]
+
+
+def _is_env(thing: Any) -> bool:
+    return hasattr(type(thing), "reset") and hasattr(type(thing), "step") and hasattr(thing, "__dict__")
+
+
+def unpacked(result: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
     """What `step` returned, as (observation, reward, terminated, truncated, info)."""
     size = len(result) if isinstance(result, (tuple, list)) else 0
     if size == 5:
@@ -42,14 +70,26 @@ def five(result: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
     return observation, reward, done and not truncated, truncated, last
 
 
-@contextlib.contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Plain environments draw from the global generators. Seed those for a while, then put them back as they were."""
-    states = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+def mask_reader(env: Any) -> MaskReader:
+    """A function of (observation, info) that finds the mask, or None, wherever this environment gives it."""
+    holder = env
+    while not hasattr(holder, "action_masks") and hasattr(holder, "env"):
+        holder = holder.env
+    if callable(method := getattr(holder, "action_masks", None)):
+        return lambda observation, info: method()
+    return lambda observation, info: (
+        info.get(MASK) if type(observation) is int else info.get(MASK, mask_in(observation))
+    )
+
+
+def mask_in(observation: Any) -> Any:
+    return observation.get(MASK) if isinstance(observation, Mapping) else None
+
+
+def checked_mask(mask: Any, actions: int) -> Any:
+    mask = np.asarray(mask)
+    if mask.shape != (actions,) or mask.dtype.kind not in "biuf":
+        raise TabrlError(
+            f"an action mask needs one true or false for each of the {actions} actions, not {mask.tolist()}"
+        )
+    return mask

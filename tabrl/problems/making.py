@@ -1,13 +1,9 @@
-"""From any way of giving a problem to an environment."""
+"""From any way of giving a problem to a model, a world or an environment."""
 
 import functools
 import inspect
 import os
-import re
-import sys
-import types
 import warnings
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -15,14 +11,14 @@ from gymnasium.envs.registration import find_highest_version, load_env_creator, 
 
 from tabrl.core.errors import TabrlError, flag, unknown, whole
 from tabrl.core.files import read_text
-from tabrl.core.streams import derive
+from tabrl.core.scripts import CODE, load_name
 from tabrl.models.mdp import MDP
+from tabrl.problems.model_env import ModelEnv
 from tabrl.worlds.catalogue import WORLDS
 from tabrl.worlds.env import WorldEnv, construct, unknown_option
-from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World
 
-CODE = re.compile(r"(.+\.py):(\w+)")
+TABLE_FILES = ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".parquet"
 
 
 def make(problem: Any, /, max_episode_steps: int | None = None, **options: Any) -> Any:
@@ -30,32 +26,55 @@ def make(problem: Any, /, max_episode_steps: int | None = None, **options: Any) 
 
     `options` go to whatever builds it, and `max_episode_steps` replaces its step limit. An object that already has
     `reset` and `step` is returned as it is.
+
+    >>> env = tabrl.make("FrozenLake-v1", is_slippery=False)
+    >>> env.reset(seed=0)[0], env.step(2)[0]
+    (0, 1)
     """
     limit = None if max_episode_steps is None else whole("max_episode_steps", max_episode_steps, 1)
-    problem = os.fspath(problem) if isinstance(problem, os.PathLike) else problem
-    if isinstance(problem, str) and not is_file(problem):
-        return _registered(gymnasium_id(problem), limit, options)
-    shown = {"render_mode": options.pop("render_mode")} if "render_mode" in options else {}
-    if isinstance(problem, str):
-        problem = _from_file(problem)
-    if isinstance(problem, type) or (callable(problem) and not hasattr(problem, "step")):
-        problem = construct(problem, options)
-    elif options:
+    maker = maker_of(problem, limit)
+    registered = getattr(maker, "func", None) is _registered
+    shown = {"render_mode": options.pop("render_mode")} if "render_mode" in options and not registered else {}
+    built = build(maker, options)
+    if not isinstance(built, MDP | World):
+        return built
+    env = ModelEnv(built, **shown) if isinstance(built, MDP) else WorldEnv(built, **shown)
+    limit = limit or env.world.max_episode_steps
+    return gymnasium.wrappers.TimeLimit(env, whole("max_episode_steps", limit, 1)) if limit else env
+
+
+def maker_of(given: Any, limit: int | None = None) -> Any:
+    """What a name, a file or a table stands for: something to call with the options, or a finished problem."""
+    given = os.fspath(given) if isinstance(given, os.PathLike) else given
+    if hasattr(given, "columns") or (isinstance(given, str) and given.lower().endswith(TABLE_FILES)):
+        return functools.partial(MDP.from_file, given)
+    if not isinstance(given, str):
+        return given
+    if not is_file(given):
+        # A registered id takes its limit when it is made, beneath any wrappers that come with it.
+        return functools.partial(_registered, gymnasium_id(given), limit)
+    return functools.partial(MDP.from_grid, read_text(given)) if given.lower().endswith(".txt") else load_name(given)
+
+
+def is_maker(thing: Any) -> bool:
+    return isinstance(thing, type) or (callable(thing) and not hasattr(thing, "step"))
+
+
+def build(maker: Any, options: dict[str, Any]) -> Any:
+    """An MDP, a World, or an object with `reset` and `step`."""
+    if options and not is_maker(maker):
         raise TabrlError(f"unknown option {next(iter(options))!r}: a problem that is already built takes none")
-    if isinstance(problem, MDP | World):
-        env = WorldEnv(TableWorld(problem) if isinstance(problem, MDP) else problem, **shown)
-        limit = limit or env.world.max_episode_steps
-        return gymnasium.wrappers.TimeLimit(env, whole("max_episode_steps", limit, 1)) if limit else env
-    if not (hasattr(problem, "reset") and hasattr(problem, "step")):
+    built = construct(maker, options) if is_maker(maker) else maker
+    if not isinstance(built, MDP) and not (hasattr(built, "reset") and hasattr(built, "step")):
         raise TabrlError(
-            f"a {type(problem).__name__} is not a problem; give a name (see `tabrl list`), an MDP, "
+            f"a {type(built).__name__} is not a problem; give a name (see `tabrl list`), an MDP, "
             "or an object with reset and step"
         )
-    return problem
+    return built
 
 
 def is_file(name: str) -> bool:
-    return name.lower().endswith((".csv", ".tsv", ".txt", ".py")) or bool(CODE.fullmatch(name))
+    return name.lower().endswith((*TABLE_FILES, ".txt", ".py")) or bool(CODE.fullmatch(name))
 
 
 def gymnasium_id(name: str) -> str:
@@ -70,7 +89,7 @@ def gymnasium_id(name: str) -> str:
     if (stem := name.lower().rpartition("-v")[0]) in known:
         raise TabrlError(f"Gymnasium {gymnasium.__version__} has no {name}; use {known[stem]}")
     if os.path.exists(name):
-        raise TabrlError(f"cannot tell what {name} holds; a problem file is a .csv model, a .txt grid or file.py:Name")
+        raise TabrlError(f"cannot tell what {name} holds; give {', '.join(TABLE_FILES)}, a .txt grid or file.py:Name")
     raise TabrlError(
         f"{unknown('problem', name, [*WORLDS, *gymnasium.registry])} (`tabrl list` shows the built-in ones)"
     )
@@ -81,7 +100,7 @@ def _latest(id: str) -> str:
     return f"{id.rpartition('-v')[0]}-v{find_highest_version(namespace, name)}"
 
 
-def _registered(id: str, limit: int | None, options: dict[str, Any]) -> Any:
+def _registered(id: str, limit: int | None, /, **options: Any) -> Any:
     try:
         if options and id in gymnasium.registry:
             _check_options(gymnasium.registry[id].entry_point, options)
@@ -105,25 +124,3 @@ def _check_options(entry_point: Any, options: dict[str, Any]) -> None:
             flag(name, value)
         elif name not in parameters and not takes_any and name != "disable_env_checker":
             raise unknown_option(name, parameters)
-
-
-def _from_file(name: str) -> Any:
-    """What a file defines: something to call with the options, or a finished problem."""
-    if name.lower().endswith((".csv", ".tsv")):
-        return functools.partial(MDP.from_csv, name)
-    if name.lower().endswith(".txt"):
-        return functools.partial(MDP.from_grid, read_text(name))
-    if not (parts := CODE.fullmatch(name)):
-        raise TabrlError(f"say what to use from the file, as in {name}:MyWorld")
-    path = Path(parts[1]).absolute()
-    # Run from source each time: Python's own bytecode cache misses an edit made within the same second.
-    module = types.ModuleType(f"{path.stem}_{derive(0, path):x}")
-    module.__file__ = str(path)
-    source = read_text(parts[1])
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    exec(compile(source, path, "exec"), vars(module))
-    if not hasattr(module, parts[2]):
-        raise unknown(f"name in {parts[1]}:", parts[2], [name for name in vars(module) if not name.startswith("_")])
-    return getattr(module, parts[2])

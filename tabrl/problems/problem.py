@@ -1,96 +1,153 @@
 """All that the rest of tabrl needs to know about a problem, however it was given."""
 
-import contextlib
-import copy
+import dataclasses
+import functools
 import math
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 
+from tabrl.core.compiling import explained
 from tabrl.core.errors import TabrlError, flag, whole
+from tabrl.core.fingerprint import is_ours
 from tabrl.core.part import clone
-from tabrl.core.streams import Stream, derive
+from tabrl.core.primitives import first_observation
+from tabrl.core.streams import derive
 from tabrl.models.mdp import MDP
-from tabrl.problems import adapters
-from tabrl.problems.making import gymnasium_id, is_file, make
-from tabrl.problems.recognising import NeedsPythonError, gymnasium_class, inner_limit, recognise, unwrap
+from tabrl.problems.deriving import NoModelError, derive_model, dimension_names, own_step_limit
+from tabrl.problems.making import build, gymnasium_id, is_file, is_maker, maker_of
+from tabrl.problems.model_env import Observed
+from tabrl.problems.recognising import (
+    NeedsPythonError,
+    beneath_recorders,
+    coordinates,
+    gymnasium_class,
+    inner_limit,
+    recognise,
+    replaced_in,
+    unwrap,
+)
+from tabrl.problems.seeding import Generators
+from tabrl.problems.simulators import EnvSimulator, ModelSimulator, Simulator, WorldSimulator
 from tabrl.states.actions import ActionMap, Actions, choose_actions
 from tabrl.states.base import StateMap
-from tabrl.states.choice import States, choose_map
+from tabrl.states.terms import Terms
 from tabrl.worlds.env import WorldEnv, picture_of
-from tabrl.worlds.world import Preset, World, as_space
+from tabrl.worlds.table_world import TableWorld
+from tabrl.worlds.world import Preset, World, as_space, building, started, why_python
 
 DEFAULT_CAP = 10_000  # on the steps of an episode, for a problem with no limit of its own
-SAMPLED_STEPS = 10_000
+OWN_OPTIONS = "masks", "max_episode_steps", "dimensions"
+
+Result = TypeVar("Result")
+
+_building = threading.RLock()  # the global generators are seeded meanwhile
 
 
+class CompiledWorldError(Exception):
+    """A user's compiled world raised. Python will give the true result, or else the true traceback."""
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """`env` can always be stepped from Python. `world` is the same problem compiled, where that is possible."""
+    """Built by `as_problem`. At least one of `source` and `env` is set."""
 
-    def __init__(
-        self, given: Any, /, masks: bool | None = None, max_episode_steps: int | None = None, **options: Any
-    ) -> None:
-        given = os.fspath(given) if isinstance(given, os.PathLike) else given
-        self.given, self.options = given, options
-        self.asked = options | {
-            name: value
-            for name, value in zip(_OWN_OPTIONS, (masks, max_episode_steps), strict=True)
-            if value is not None
-        }
-        # A registered id takes its limit when it is made, beneath any wrappers that come with it.
-        made = make(given, max_episode_steps if isinstance(given, str) else None, **options)
-        self.spec = getattr(made, "spec", None)
-        self.env, outer = unwrap(made)
-        own = min(filter(None, [outer, inner_limit(self.env)]), default=None)
-        self.limit = self.checked_limit(max_episode_steps) or own
-        # Every action of Taxi is legal, so its mask is only advice.
-        advice = gymnasium_class(getattr(self.env, "unwrapped", None)) == "TaxiEnv"
-        self.masks = not advice if masks is None else flag("masks", masks)
-        self.world: World | None = None
-        self.why_python = ""
+    given: Any
+    options: dict[str, Any]  # as the user gave them
+    seed: int
+    source: MDP | World | None  # what is played compiled, as it was built
+    env: Any  # the user's environment, less the wrappers that `gymnasium.make` adds
+    spec: Any  # how Gymnasium made it, if it did
+    limit: int | None
+    masks: bool
+    refusal: str  # why it may not run compiled, as far as that is known without compiling
+    drawn: bool  # whether building it drew random numbers, so that another seed gives another problem
+    memo: dict[Any, Any] = field(default_factory=dict)  # what is costly to find out, and the same for every seed
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An environment that has drawn a picture may hold a window, and one that is played compiled is not needed."""
+        state = {item.name: getattr(self, item.name) for item in dataclasses.fields(self)}
+        return state | {"memo": {}} | ({} if self._steps_env else {"env": None, "spec": None})
+
+    def for_seed(self, seed: int) -> "Problem":
+        """The problem that a run with this seed faces."""
+        if self.drawn and seed != self.seed:
+            return as_problem(self.given, seed, **self.options)
+        return self if self.is_fixed or seed == self.seed else dataclasses.replace(self, seed=seed)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is the same for every seed. A user's world may draw something for good at its first reset."""
+        return not self.drawn and (not isinstance(self.source, World) or is_ours(type(self.source)))
+
+    def falling_back(self, work: Callable[["Problem"], Result]) -> Result:
+        """Do some work on it, and again from Python if its compiled form meets something that only Python can do."""
         try:
-            self.world = clone(recognise(self.env, self.masks))
-        except NeedsPythonError as reason:
-            self.why_python = str(reason)
-        self._model: MDP | None = None
-        self._model_tried = -1.0
+            return work(self)
+        except CompiledWorldError as error:
+            self.memo["why python"] = explained(error.__cause__)
+        return work(self)
+
+    # How it is played.
+
+    @functools.cached_property
+    def world(self) -> World | None:
+        """Started from the seed. Play only copies of it."""
+        if self.source is None:
+            return None
+        with _building, Generators(*[self.source][: not self.is_fixed]).seeded(derive(self.seed, "starting")):
+            return started(TableWorld(self.source) if isinstance(self.source, MDP) else self.source, self.seed)
 
     @property
-    def name(self) -> str:
-        if isinstance(self.given, str):
-            return self.given
-        if isinstance(self.spec, gymnasium.envs.registration.EnvSpec):
-            return self.spec.id
-        inner = getattr(self.env, "unwrapped", self.env)
-        name = type(inner.world if isinstance(inner, WorldEnv) else inner).__name__
-        return "model" if name == "TableWorld" else name
+    def why_python(self) -> str:
+        """Empty if it runs compiled."""
+        if "why python" not in self.memo:
+            self.memo["why python"] = self.refusal or (
+                why_python(self.source) if isinstance(self.source, World) else ""
+            )
+        return self.memo["why python"]
 
     @property
-    def rules(self) -> World | None:
-        """The world whose names and metrics apply, even if it is stepped from Python."""
-        return self.world or getattr(getattr(self.env, "unwrapped", None), "world", None)
+    def _steps_env(self) -> bool:
+        return bool(self.refusal)
 
     @property
-    def metrics(self) -> tuple[str, ...]:
-        names = getattr(self.rules or getattr(self.env, "unwrapped", self.env), "metrics", ())
-        return tuple(names) if isinstance(names, tuple | list) and all(isinstance(name, str) for name in names) else ()
+    def masked(self) -> bool:
+        """Whether a mask may come. From an environment, one may at any step."""
+        world = self.world
+        return self.masks if self._steps_env or world is None else world.masked() and (self.masks or bool(self.mdp))
 
-    @property
-    def spaces(self) -> tuple[Any, Any]:
-        """The observation space and the action space, or None for one that is not declared."""
-        return _declared(self.env, "observation_space"), _declared(self.env, "action_space")
+    def new_world(self, seed: int, fresh: bool = False) -> World:
+        """A copy to play, which draws from `seed`.
 
-    @property
-    def mdp(self) -> MDP | None:
-        """The model that is played, if the problem is one. `model` also derives one from a world's rules."""
-        return getattr(self.world, "mdp", None)
+        Whatever a user's world draws for good at its first reset comes from the problem's own seed. Only a `fresh` one,
+        for a run with that seed, may have this still to do.
+        """
+        assert self.world is not None
+        if is_ours(type(self.world)):
+            world = clone(self.world)
+        else:
+            self.why_python  # noqa: B018 (it also settles the types that its attributes are compiled with)
+            world = clone(self.world)
+            if fresh and seed == self.seed:
+                return world
+            world.reset()
+        world.rng.state = derive(seed, "world")
+        return world
 
-    @property
-    def preset(self) -> Preset:
-        return self.world.preset if self.world else Preset()
+    def simulator(self, seed: int, original: bool = False, fresh: bool = False) -> Simulator:
+        """`original` asks for Gymnasium's own task, even where a table or a twin could stand in for it."""
+        if self._steps_env or (original and gymnasium_class(self.env)):
+            return EnvSimulator(self.env, self.masks, self.costs and not self._wraps_world, self.metrics)
+        if self.mdp:
+            return ModelSimulator(self.new_world(seed), self.masked, self.mdp, self.observed.terms.actions)
+        return WorldSimulator(self.new_world(seed, fresh), self.masked)
 
     def checked_limit(self, steps: Any) -> int | None:
         """A step limit that the user asks for, if it can be had."""
@@ -101,92 +158,233 @@ class Problem:
             raise TabrlError(f"a step limit of {fixed} is set inside a wrapper; raise it where the environment is made")
         return whole("max_episode_steps", steps, 1, 10**15)
 
+    def limited(self, steps: Any) -> "Problem":
+        return dataclasses.replace(self, limit=self.checked_limit(steps)) if steps not in (None, self.limit) else self
+
     @property
     def cap(self) -> int:
         """The step at which an episode is cut off."""
-        mdp = self.mdp
-        if self.limit or mdp is None:
+        if self.limit or self.mdp is None:
             return self.limit or DEFAULT_CAP
         # Where nothing ever ends, starting again is the only way back to states that were left behind.
-        return max(DEFAULT_CAP if self.world and self.world.terminates else 100, 10 * int(mdp.states))
+        return max(DEFAULT_CAP if self.terminates else 100, 10 * self.mdp.states)
 
-    def model(self, most_outcomes: float = math.inf) -> MDP | None:
-        """The exact model, unless there is none or deriving it would take more outcomes than this."""
-        if self._model is None and self.world and most_outcomes > self._model_tried:
-            self._model, self._model_tried = self.world.model(most_outcomes), most_outcomes
-        return self._model
+    @property
+    def horizon(self) -> int | None:
+        """Its step limit, which a user's world may also keep by a counter of its own."""
+        if "own limit" not in self.memo:
+            users = isinstance(self.source, World) and not is_ours(type(self.source))
+            self.memo["own limit"] = own_step_limit(self.source) if users else None  # type: ignore[arg-type]
+        return min(filter(None, [self.limit, self.memo["own limit"]]), default=None)
 
-    def describe(self, observation: Sequence[int]) -> str | None:
-        return self.rules.describe(observation) if self.rules else None
+    # Its model.
 
-    def action_map(self, wish: Actions) -> ActionMap:
-        return choose_actions(self.spaces[1], self.preset.actions if wish is None else wish)
+    @property
+    def mdp(self) -> MDP | None:
+        """The model that is played, if the problem is one. `model` also derives one from a world."""
+        return self.source if isinstance(self.source, MDP) else None
 
-    def state_map(self, wish: States, actions: ActionMap) -> StateMap:
-        space, names = self.spaces[0], getattr(self.world, "observed", ())
-        return choose_map(space, wish or self.preset.states, lambda: self._random_play(actions), names)
+    def model(self, most_work: float = math.inf, report: Callable[[float], object] | None = None) -> MDP:
+        """The exact model. Raises NoModelError if there is none, or if deriving it would take more work than this."""
+        if self.source is None:
+            hint = "; it has a table P, which tabrl.MDP.from_table(env.P) reads" if hasattr(self._inner, "P") else ""
+            raise NoModelError(f"{self.refusal}{hint or '; a subclass of tabrl.World would have one'}")
+        if self.mdp:
+            return self.mdp
+        tried, found = self.memo.get("model", (-1.0, None))
+        if not isinstance(found, MDP) and most_work > tried:
+            try:
+                found = self._derived(most_work, report)
+            except NoModelError as error:
+                found = str(error)
+            self.memo["model"] = most_work, found
+        if isinstance(found, str):
+            raise NoModelError(found)
+        return found
 
-    def _random_play(self, actions: ActionMap) -> list[Any]:
-        """Always from the same seed, so that every run on a problem has the same bins."""
-        seed = derive(0, "sampling")
-        rng, observations, age = Stream(seed), [], 0
-        with adapters.seeded_globals(seed):
-            observation, info = adapters.reset(self.env, seed)
-            for _ in range(SAMPLED_STEPS):
-                observations.append(copy.deepcopy(observation))
-                mask = info.get("action_mask")
-                columns = [at for at in range(len(actions.choices)) if mask is None or mask[at]] or [0]
-                result = self.env.step(actions.action(columns[rng.integers(len(columns))]))
-                observation, _, terminated, truncated, info = adapters.five(result)
-                age += 1
-                if terminated or truncated or age >= self.cap:
-                    (observation, info), age = adapters.reset(self.env), 0
-        return observations
+    def _derived(self, most_work: float, report: Callable[[float], object] | None) -> MDP:
+        world: Any = self.world
+        if getattr(world.model, "__func__", None) is World.model:
+            mdp = derive_model(self.source, most_work, report)  # type: ignore[arg-type]
+        elif (mdp := world.model(min(most_work / 40, 5_000_000))) is None:
+            raise NoModelError("it has too many states to list")
+        return dataclasses.replace(
+            mdp, action_names=tuple(world.action_names), dimensions=self.dimensions, costs=self.costs
+        )
+
+    @property
+    def observed(self) -> Observed:
+        """Only once `model` has answered."""
+        if "observed" not in self.memo:
+            self.memo["observed"] = Observed(self.model(), None if self.mdp else self.action_map(None))
+        return self.memo["observed"]
+
+    # Its own words.
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.given, str):
+            return self.given
+        if isinstance(self.spec, gymnasium.envs.registration.EnvSpec):
+            return self.spec.id
+        if self.mdp:
+            return "log" if self.mdp.log else "model"
+        return type(self._inner if self.source is None else self.source).__name__
+
+    @property
+    def _inner(self) -> Any:
+        return getattr(self.env, "unwrapped", self.env)
+
+    @property
+    def _wraps_world(self) -> bool:
+        return isinstance(self._inner, WorldEnv)
+
+    def declared(self, name: str, default: Any = None) -> Any:
+        """What the problem says of itself, such as its `metrics`, whether it is a world or any other object."""
+        holder = self.world or (self._inner.world if self._wraps_world else self._inner)
+        return getattr(holder, name, default)
+
+    def _names(self, attribute: str) -> tuple[str, ...]:
+        names = self.declared(attribute)
+        return tuple(names) if isinstance(names, tuple | list) and all(isinstance(name, str) for name in names) else ()
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return () if self.mdp else self._names("metrics")
+
+    @property
+    def costs(self) -> bool:
+        return self.mdp.costs if self.mdp else self.declared("costs") is True
+
+    @property
+    def terminates(self) -> bool:
+        """False for a problem that is known to go on for ever."""
+        model = self.mdp or self.memo.get("model", (0, None))[1]
+        return bool(model.terminated.any()) if isinstance(model, MDP) else self.declared("terminates") is not False
+
+    @property
+    def preset(self) -> Preset | None:
+        preset = self.source.preset if isinstance(self.source, World) else None
+        return None if preset is World.preset else preset
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        if "dimensions" in self.options or self.mdp:
+            return tuple(self.options.get("dimensions") or (self.mdp.dimensions if self.mdp else ()))
+        return self._names("observed") or (tuple(dimension_names(self.world)) if self.world else ())
+
+    @property
+    def spaces(self) -> tuple[Any, Any]:
+        """The observation space and the action space, or None for one that is not declared."""
+        holder = self.env if self._steps_env else self.world
+        return _space(holder, "observation_space"), _space(holder, "action_space")
+
+    def action_map(self, wish: Actions | ActionMap) -> ActionMap:
+        if isinstance(wish, ActionMap):
+            return wish
+        if self.mdp and self.mdp.choices:
+            choose_actions(spaces.Discrete(self.mdp.actions), wish)
+            return self.observed.terms.actions
+        return choose_actions(self.spaces[1], self.preset.actions if wish is None and self.preset else wish)
+
+    def has_actions(self, actions: ActionMap) -> bool:
+        """Whether these are the very actions that it has by default, and so those of its model."""
+        return actions.to_data() == self.action_map(None).to_data()
+
+    def terms(self, states: StateMap, actions: ActionMap) -> Terms:
+        """For a table over these maps."""
+        if self.mdp and self.observed.owns(states):
+            own = self.observed.terms
+            places = own.coordinates or coordinates(self.env)
+            return dataclasses.replace(own, states=states, dimensions=self.dimensions, coordinates=places)
+        names = self._names("action_names")
+        describe = self.declared("describe") if self.world or self._wraps_world else None
+        return Terms(
+            states, actions, self.dimensions, names * (len(names) == len(actions.choices)), self.costs, describe
+        )
+
+    def shown(self, values: Sequence[Any]) -> Any:
+        """A derived model's observation in the form that the world itself gives: a number, a tuple or an array."""
+        if "example" not in self.memo:
+            self.memo["example"] = first_observation(self.new_world(0).reset())
+        example = self.memo["example"]
+        if isinstance(example, np.ndarray):
+            return np.reshape(np.array(values, example.dtype), example.shape)
+        return example._make(values) if hasattr(example, "_make") else values
 
     def draws(self) -> bool:
-        inner = getattr(self.env, "unwrapped", self.env)
-        if isinstance(inner, WorldEnv):
-            return picture_of(inner.world) is not None
-        if isinstance(inner, gymnasium.Env):
+        inner = self._inner
+        if isinstance(inner, gymnasium.Env) and not self._wraps_world:
             return "rgb_array" in inner.metadata.get("render_modes", ())
+        if self.world or self._wraps_world:
+            return picture_of(self.world or inner.world) is not None
         return hasattr(inner, "render") or hasattr(inner, "to_pix")
 
-    @contextlib.contextmanager
-    def rendering(self) -> Iterator[None]:
-        """Have `env` draw into arrays for a while. It is the object that was trained on, with the same random map."""
-        inner = getattr(self.env, "unwrapped", None)
-        if not isinstance(inner, gymnasium.Env):
-            yield
-            return
-        before, inner.render_mode = inner.render_mode, "rgb_array"
-        try:
-            yield
-        finally:
-            inner.render_mode = before
+
+def as_problem(given: Any, seed: int = 0, /, **options: Any) -> Problem:
+    """`seed` reaches whatever is drawn while the problem is built."""
+    options = {name: value for name, value in options.items() if value is not None or name not in OWN_OPTIONS}
+    if isinstance(given, Problem):
+        return _built(given.given, seed, given.options | options) if options else given.for_seed(seed)
+    given = os.fspath(given) if isinstance(given, os.PathLike) else given
+    if not isinstance(given, str) or options or is_file(given) or ":" in given:
+        return _built(given, seed, options)
+    spec = gymnasium.registry[given if given in gymnasium.registry else gymnasium_id(given)]
+    known = _by_name.get(given)
+    if known is None or known[0] is not spec or replaced_in(known[1].env):
+        known = spec, _built(given, seed, options)
+    if known[1].is_fixed and not known[1].refusal:
+        _by_name[given] = known
+    return known[1]
 
 
-def as_problem(given: Any, /, **options: Any) -> Problem:
-    options = {name: value for name, value in options.items() if value is not None or name not in _OWN_OPTIONS}
-    if isinstance(given, Problem) and not options:
-        return given
-    if isinstance(given, str) and not options and not is_file(given) and ":" not in given:
-        spec = gymnasium.registry[given if given in gymnasium.registry else gymnasium_id(given)]
-        known = _by_name.get(given)
-        if known is None or known[0] is not spec:
-            known = spec, Problem(given)
-        if known[1].world:
-            _by_name[given] = known
-        return known[1]
-    return Problem(given, **options)
-
-
-_OWN_OPTIONS = "masks", "max_episode_steps"
-# Reading Taxi's table takes as long as two million steps on it. Runs use clones, so compiled problems can be shared.
+# Reading Taxi's table takes as long as two million steps on it. Runs play copies, so compiled problems can be shared.
 _by_name: dict[str, tuple[Any, Problem]] = {}
 
 
-def _declared(env: Any, name: str) -> Any:
-    space: Any = getattr(env, name, None)
+def _built(given: Any, seed: int, options: dict[str, Any]) -> Problem:
+    masks, limit, dimensions = map(options.get, OWN_OPTIONS)
+    if dimensions is not None:
+        names = dimensions.split(",") if isinstance(dimensions, str) else dimensions
+        options = options | {"dimensions": tuple(str(name).strip() for name in names)}
+    limit = None if limit is None else whole("max_episode_steps", limit, 1, 10**15)
+    own = {name: value for name, value in options.items() if name not in OWN_OPTIONS}
+    built, drawn = _made(given, limit, own, seed) if isinstance(given, str) or is_maker(given) else (None, False)
+    built = build(maker_of(given), own) if built is None else built
+    env, outer, source, refusal = None, None, built, ""
+    if not isinstance(built, MDP | World):
+        env, outer = unwrap(built)
+    # Every action of Taxi is legal, so its mask is only advice.
+    masks = gymnasium_class(getattr(env, "unwrapped", None)) != "TaxiEnv" if masks is None else flag("masks", masks)
+    if env is not None:
+        source, refusal = _recognised(env, masks)
+    elif isinstance(built, World) and built.max_episode_steps:
+        outer = whole("max_episode_steps", built.max_episode_steps, 1)
+    own_limit = min(filter(None, [outer, inner_limit(env)]), default=None)
+    spec = None if env is None else getattr(built, "spec", None)
+    return Problem(given, options, seed, source, env, spec, own_limit, masks, refusal, drawn).limited(limit)
+
+
+def _made(given: Any, limit: int | None, options: dict[str, Any], seed: int) -> tuple[Any, bool]:
+    """Returns the problem, and whether making it drew random numbers."""
+    with _building, building(seed) as world_drew, Generators().seeded(derive(seed, "loading")) as loading_drew:
+        maker = maker_of(given, limit)
+        with Generators(maker).seeded(derive(seed, "building")) as drew:
+            built = build(maker, options)
+            drawn = drew() or world_drew()
+        return built, drawn or loading_drew()
+
+
+def _recognised(env: Any, masks: bool) -> tuple[MDP | World | None, str]:
+    inside = beneath_recorders(env)
+    try:
+        return recognise(inside, masks), "" if inside is env else f"the wrapper {type(env).__name__} records its steps"
+    except NeedsPythonError as reason:
+        return None, str(reason)
+
+
+def _space(holder: Any, name: str) -> Any:
+    space: Any = getattr(holder, name, None)
     if hasattr(space, "n") and not isinstance(space, spaces.Space):  # the old Gym's Discrete, or a stand-in for it
         space = space.n
     return as_space(space) if isinstance(space, spaces.Space | int) else None

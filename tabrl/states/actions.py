@@ -1,8 +1,9 @@
 """Columns of the table as the actions that an environment takes."""
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,27 @@ from tabrl.core.errors import TabrlError, whole
 from tabrl.core.part import Part
 
 MAX_ACTIONS = 65_535
-LEVELS = 5  # for each dimension of a Box, unless the user says otherwise
+LEVELS = 5  # for each dimension of a continuous Box, unless the user says otherwise
 
 Actions = int | Sequence[Any] | None
+
+
+class Members(spaces.Space[Any]):
+    """The space of a model's own states or actions, which may be of any kind."""
+
+    def __init__(self, members: Sequence[Any]) -> None:
+        super().__init__()
+        self.members, self.n = members, len(members)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        chances = probability if mask is None else np.divide(mask, np.sum(mask))
+        return self.members[self.np_random.choice(len(self.members), p=chances)]
+
+    def contains(self, x: Any) -> bool:
+        return x in self.members
+
+    def __repr__(self) -> str:
+        return f"Members({len(self.members)})"
 
 
 class ActionMap(Part):
@@ -33,6 +52,19 @@ class ActionMap(Part):
         """From a column to its action. An array is copied, as an environment may write to it."""
         choices = self.choices
         return (lambda column: choices[column].copy()) if self.dtype else choices.__getitem__
+
+    def column(self, action: Any) -> int:
+        """The reverse of `action`. Raises for anything that is not one of the choices."""
+        key = tuple(np.ravel(np.asarray(action, self.dtype)).tolist()) if self.dtype else _plain(action)
+        if not isinstance(key, Hashable) or key not in self._columns:
+            shown = ", ".join(map(repr, self.choices[:8])) + ", …" * (len(self.choices) > 8)
+            raise TabrlError(f"{action!r} is not an action of this problem; its actions are {shown}")
+        return self._columns[key]
+
+    @functools.cached_property
+    def _columns(self) -> dict[Any, int]:
+        keys = (tuple(choice.ravel().tolist()) if self.dtype else choice for choice in self.choices)
+        return {key: column for column, key in enumerate(keys) if isinstance(key, Hashable)}
 
     def to_data(self) -> dict[str, Any]:
         return {"choices": [choice.tolist() if self.dtype else choice for choice in self.choices], "dtype": self.dtype}
@@ -58,12 +90,15 @@ def choose_actions(space: Any, wish: Actions) -> ActionMap:
     if isinstance(space, spaces.Box):
         if not space.is_bounded():
             raise TabrlError(f"cannot lay a grid over the unbounded actions {space}; give the space finite bounds")
+        if wish is None and space.dtype.kind != "f":
+            return _grid(space, list(map(range, space.low.ravel().tolist(), (1 + space.high.ravel().astype(int)))))
         counts = np.ravel(LEVELS if wish is None else wish).tolist()
         if len(counts) not in (1, space.low.size):
             raise TabrlError(f"actions has {len(counts)} values, but the action space has {space.low.size} dimensions")
         counts = [whole("actions", count, 2, MAX_ACTIONS) for count in counts * (space.low.size // len(counts))]
         levels = map(np.linspace, space.low.ravel(), space.high.ravel(), counts)
-        return _grid(space, [np.unique(values.astype(space.dtype)) for values in levels])
+        whole_only = space.dtype.kind != "f"
+        return _grid(space, [np.unique((axis.round() if whole_only else axis).astype(space.dtype)) for axis in levels])
     if space is None:
         if wish is None:
             raise TabrlError("the problem declares no action_space; give actions=n, or a list of its actions")
@@ -77,6 +112,8 @@ def choose_actions(space: Any, wish: Actions) -> ActionMap:
 
 
 def _declared(space: Any) -> ActionMap:
+    if isinstance(space, Members):
+        return ActionMap(space.members)
     if isinstance(space, spaces.Discrete):
         return ActionMap(_product([range(space.start, space.start + space.n)], lambda choice: choice[0]))
     if isinstance(space, spaces.MultiDiscrete):
@@ -101,6 +138,6 @@ def _product(levels: list[Any], convert: Any) -> list[Any]:
 
 def _plain(choice: Any) -> Any:
     """As it will be after saving and loading."""
-    if isinstance(choice, list | tuple):
-        return tuple(map(_plain, choice))
-    return choice.item() if isinstance(choice, np.generic) else choice
+    if isinstance(choice, np.ndarray | np.generic):
+        return _plain(choice.tolist())
+    return tuple(map(_plain, choice)) if type(choice) in (list, tuple) else choice

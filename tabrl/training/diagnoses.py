@@ -1,30 +1,40 @@
 """The usual ways in which a run goes wrong, in plain words."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from tabrl.solving.yardstick import ExactValues, Yardstick
-from tabrl.training.policy import Policy
-from tabrl.training.recorder import Recorder
+from tabrl.core.numbers import percent
+from tabrl.learners import RandomAgent
+
+if TYPE_CHECKING:
+    from tabrl.training.run import Run
+
+POOR = 0.1  # a shortfall of this share of the optimum, or of its lead over random play, is worth a warning
 
 
-def alarms(policy: Policy, recorder: Recorder, terminates: bool) -> list[str]:
-    """Signs that the table is worthless. They cost nothing to look for."""
-    found, q, steps = [], policy.table.q, recorder.steps
-    if steps and not recorder.magnitude:
-        found.append(
-            "No reward was ever seen, so nothing was learned. "
-            "Train for longer, or explore more: raise epsilon or initial_q."
-        )
-    if not np.isfinite(q.max() - q.min()):
+def diagnose(run: "Run") -> list[str]:
+    if isinstance(run.agent, RandomAgent):
+        return []
+    found = _worthless(run)
+    if run.predicts:
+        return found
+    if not found and (why := run.unsettled):
+        found.append(f"The policy has not settled: {why.rstrip('.')}. Train for longer.")
+    return found + _judged(run)
+
+
+def _worthless(run: "Run") -> list[str]:
+    found, recorder, states = [], run.step.recorder, run.states
+    undiscounted = run.agent.gamma == 1 and not (run.agent.average or run.settings.why_agent)
+    if recorder.steps and not recorder.magnitude:
+        advice = "" if run.settings.why_agent else ", or explore more: raise epsilon or initial_q"
+        found.append(f"No reward was ever seen, so nothing was learned. Train for longer{advice}.")
+    if not (run.q < np.inf).all():
         found.append("The values diverged: some overflowed. Scale the rewards down, or lower gamma.")
-    elif (
-        policy.plan.agent.gamma == 1
-        and recorder.magnitude
-        and recorder.episodes
-        and not (terminates and recorder.terminations)
-    ):
+    elif undiscounted and recorder.magnitude and recorder.episodes and not (run.terminates and recorder.terminations):
         found.append("The values diverge: at gamma 1 they grow without bound unless episodes terminate. Lower gamma.")
-    if policy.states.grows and steps >= 1000 and policy.states.count > 0.8 * steps:
+    if states.grows and recorder.steps >= 1000 and states.count > 0.8 * recorder.steps:
         found.append(
             "Nearly every state was met only once, so little was learned. "
             "Make states coarser, with states=tabrl.Bins() or a function."
@@ -32,29 +42,27 @@ def alarms(policy: Policy, recorder: Recorder, terminates: bool) -> list[str]:
     return found
 
 
-def never_terminated(recorder: Recorder, cap: int) -> list[str]:
-    if recorder.terminations or not recorder.steps:
+def never_terminated(run: "Run") -> list[str]:
+    """Many problems never should, so this is only a note."""
+    recorder = run.step.recorder
+    if recorder.terminations or not recorder.steps or not run.terminates:
         return []
     return [
-        f"No episode ever terminated (the limit is {cap:,} steps). "
+        f"No episode ever terminated (the limit is {run.settings.cap:,} steps). "
         f"If one should have, train for longer, explore more or raise the limit."
     ]
 
 
-def looping(policy: Policy, yardstick: Yardstick, exact: ExactValues) -> list[str]:
-    mdp = yardstick.mdp
+def _judged(run: "Run") -> list[str]:
+    scorer, exact = run.scorer, run.exact
+    if not (scorer and exact) or exact.shortfall == 0:
+        return []
+    mdp = scorer.mdp
     lingering_pays = bool((mdp.reward[~mdp.terminated] > 0).any())
-    if (
-        policy.rng
-        or exact.policy is None
-        or lingering_pays
-        or not mdp.terminated.any()
-        or (exact.gap_closed or 0) > 0.999
-    ):
+    if mdp.terminated.any() and not lingering_pays and (share := scorer.endless_share(run.as_policy()) or 0) >= 0.001:
+        return [f"The greedy policy loops: {percent(share)} of its episodes never end. Train for longer."]
+    closed = 1 if exact.gap_closed is None else exact.gap_closed
+    poor = closed < 1 - POOR or (exact.shortfall_share or 0) > POOR
+    if not poor or (exact.sees_more and closed > POOR):
         return []
-    share = yardstick.endless_share(policy.on_model(mdp)) or 0
-    if share < 0.001:
-        return []
-    return [
-        f"The greedy policy loops: {share:.1%} of its episodes never end. Train for longer, or let alpha fall further."
-    ]
+    return [f"The policy is {exact.verdict()}. Train for longer; tabrl.solve gives the optimal one."]

@@ -1,16 +1,18 @@
 """The step, fed from Python with one compiled call each time."""
 
 import math
+import numbers
 from typing import Any
 
 import numpy as np
 
 from tabrl.core.arrays import Floats
-from tabrl.core.compiling import compiled
+from tabrl.core.compiling import compiled, explained
 from tabrl.core.errors import TabrlError
 from tabrl.core.part import Part
+from tabrl.problems.adapters import checked_mask
 from tabrl.states.base import StateMap
-from tabrl.training.step import BAD_MASK, BAD_REWARD, BAD_STATE, OVER, Step, Stores
+from tabrl.training.step import BAD_REWARD, BAD_STATE, OVER, Step, Stores
 
 
 class _Inlet(Part):
@@ -19,7 +21,7 @@ class _Inlet(Part):
     def __init__(self, states: StateMap, step: Step) -> None:
         self.states, self.step = states, step
         self.masked = False
-        self.mask = np.ones(step.learner.table.width(), np.bool_)
+        self.mask = np.ones(step.width(), np.bool_)
         self.metrics = np.zeros(step.recorder.latest.shape[1] - 2)
 
     def allows(self, action: int) -> bool:
@@ -30,14 +32,14 @@ class _Inlet(Part):
 
     def enter(self, number: int, masked: bool) -> int:
         row, self.masked = self.states.staged(number), masked
-        return BAD_STATE if row < 0 else row if self.step.restrict(row, self) else BAD_MASK
+        return BAD_STATE if row < 0 else self.step.enter(self.states, row, self)
 
     def begin(self, number: int, masked: bool) -> int:
         row = self.enter(number, masked)
         if row < 0:
             return row
         self.step.begin(row)
-        return self.step.learner.action
+        return self.step.chosen()
 
     def advance(self, number: int, reward: float, terminated: bool, truncated: bool, masked: bool) -> int:
         if not abs(reward) < math.inf:
@@ -45,7 +47,7 @@ class _Inlet(Part):
         row = self.step.learner.row if terminated else self.enter(number, masked)
         if row < 0:
             return row
-        return self.step.learner.action if self.step.advance(row, reward, terminated, truncated, self) else OVER
+        return self.step.chosen() if self.step.advance(row, reward, terminated, truncated, self) else OVER
 
     def abandon(self) -> None:
         """Cut off the episode under way."""
@@ -74,7 +76,9 @@ class Feed:
         masked = mask is not None and self._take(mask)
         try:
             column = self._advance(number, reward, terminated, truncated, masked)
-        except (TypeError, ValueError, OverflowError):
+        except Exception as error:
+            if isinstance(reward, numbers.Real) and abs(reward) < 1e308:  # so the fault is in a user's learner
+                raise TabrlError(explained(error)) from error
             if not (isinstance(reward, np.ndarray) and reward.ndim and reward.size == 1):
                 raise self.stores.error(BAD_REWARD, str(reward)) from None
             return self.step(observation, reward.item(), terminated, truncated, mask)
@@ -84,18 +88,9 @@ class Feed:
 
     def abandon(self) -> None:
         if self.stores.step.running:
-            self.stores.step.recorder.room()
+            self.stores.make_room(1, 1)
             compiled(self.inlet.abandon)()
 
     def _take(self, mask: Any) -> bool:
         self.inlet.mask[:] = checked_mask(mask, len(self.inlet.mask))
         return True
-
-
-def checked_mask(mask: Any, actions: int) -> Any:
-    mask = np.asarray(mask)
-    if mask.shape != (actions,) or mask.dtype.kind not in "biuf":
-        raise TabrlError(
-            f"an action mask needs one true or false for each of the {actions} actions, not {mask.tolist()}"
-        )
-    return mask

@@ -1,261 +1,291 @@
 """A trained table, with all that is needed to use it, judge it and train it further."""
 
-import copy
+import dataclasses
 import functools
-import time
-import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from tabrl.core import archive
 from tabrl.core.arrays import Floats, Integers
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError
 from tabrl.core.files import FilePath
+from tabrl.core.numbers import figure
 from tabrl.core.part import clone
-from tabrl.display.facts import as_html, as_text
-from tabrl.display.progress import Progress, reporting
+from tabrl.core.state import Snapshot
+from tabrl.core.streams import Stream, derive
+from tabrl.display.progress import Progress
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Budget
-from tabrl.models.mdp import MDP
-from tabrl.policies.table import PolicyRow, PolicyTable
+from tabrl.planning.objective import Objective
+from tabrl.policies.policy import Policy, TablePolicy
+from tabrl.policies.result import Result
+from tabrl.policies.scores import Episodes
+from tabrl.policies.table import PolicyTable
+from tabrl.problems.origin import Origin
 from tabrl.problems.problem import Problem
-from tabrl.solving.yardstick import ExactValues, Yardstick
-from tabrl.training import diagnoses, saving
+from tabrl.solving.exact import ExactScorer, ExactValues
+from tabrl.states.base import StateMap
+from tabrl.states.terms import Terms
+from tabrl.training import diagnoses, fitting, run_file
+from tabrl.training.checkpoints import Checkpoints
 from tabrl.training.commands import train_command, with_fixed_horizons
-from tabrl.training.driving import driving
-from tabrl.training.evaluation import MAX_EPISODES, Score, evaluate
-from tabrl.training.plan import as_budget, as_seed
-from tabrl.training.policy import Policy
-from tabrl.training.records import Curve, Episodes
-from tabrl.training.saving import Contents
+from tabrl.training.records import Curve, episodes_of
+from tabrl.training.settings import Settings, as_budget, why_python
+from tabrl.training.step import Step
+
+PYTHON_STEP = 100  # compiled steps that take as long as one from Python
 
 
-class TrainingWarning(UserWarning):
-    """A run was cut short, or learned nothing."""
+class Run(Result):
+    """What `train` returns: a policy, how it was learned, and how good it is.
 
+    act, evaluate, to_frame, policy_table, save, resume: use it, score it, list it, keep it and train it further.
+    exact, diagnoses: its exact value beside the optimum, and what went wrong if anything did.
+    q, visits: arrays of (states, actions), in which `row(state)` finds a state.
+    episodes, curve, checkpoints: its course.
+    agent, seed, steps, seconds, path, command: how it was trained.
 
-class Run:
-    """What `train` returns. `q` may be edited in place; acting, evaluating and resuming all follow the edit."""
+    >>> run = tabrl.train("CliffWalking-v1", tabrl.QLearning(), steps=100_000)
+    >>> run.act(36), run.exact.policy, run.evaluate(10).mean
+    (0, -13.0, -13.0)
+    """
 
-    def __init__(self, contents: Contents, problem: Problem | None) -> None:
-        self.contents, self._problem = contents, problem
-        self.policy = Policy(contents.plan, contents.states, contents.step.learner.table, contents.seed)
+    def __init__(
+        self,
+        problem: Problem | None,
+        settings: Settings,
+        terms: Terms,
+        step: Step,
+        seed: int,
+        origin: Origin | None = None,
+    ) -> None:
+        super().__init__(problem, origin, seed)
+        self.settings, self.terms, self.step = settings, terms, step
+        self.seconds = 0.0  # spent training, without compiling
+        self.why_python = why_python(problem, terms.states) if problem else "you own the loop"
+        self.arguments: list[str] | None = None  # how the command line gives its problem, if it can
+        self.place: Callable[[], Snapshot] | None = None  # where the problem stood when training stopped
+        self.target: Policy | None = None  # the policy that it predicts the values of
+        self.checkpoints: Checkpoints | None = None
         self.interrupted = False
-
-    @property
-    def name(self) -> str:
-        return self.contents.origin.name
+        self.concluded_at = -1  # the step at which the learner last brought its values up to date
+        self.rng = Stream(derive(seed, "acting"))
 
     @property
     def agent(self) -> Agent:
         """The settings used, with none left open."""
-        return self.contents.plan.agent
+        return self.settings.agent
 
     @property
-    def seed(self) -> int:
-        return self.contents.seed
+    def states(self) -> StateMap:
+        return self.terms.states
 
     @property
     def steps(self) -> int:
-        return self.contents.step.recorder.steps
-
-    @property
-    def seconds(self) -> float:
-        """Time spent training, without compiling."""
-        return self.contents.seconds
+        return self.step.recorder.steps
 
     @property
     def path(self) -> str:
         """Either "compiled" or "python"."""
-        return "python" if self.contents.plan.why_python else "compiled"
+        return "python" if self.why_python else "compiled"
+
+    @property
+    def predicts(self) -> bool:
+        return hasattr(self.step, "target")
 
     @property
     def q(self) -> Floats:
-        return self.policy.table.q[: self.contents.states.count]
+        """As rewards, so minus the costs of a problem that is stated in costs. An edit in place is followed."""
+        if self.concluded_at != self.steps:
+            self.step.learner.conclude()
+            self.concluded_at = self.steps
+        return self.step.learner.values()[: self.states.count]
+
+    @property
+    def values(self) -> Floats:
+        """Each row's value, in the problem's own unit: that of its best action, or of the policy that it predicts."""
+        return self.terms.sign * np.where(self._allowed, self.q, -np.inf).max(axis=1) + 0.0
+
+    @property
+    def gain(self) -> float:
+        """The reward or cost a step, as a learner of the average estimates it."""
+        if not hasattr(self.step.learner, "gain"):
+            raise TabrlError(f"{self.agent.name} learns no gain; train with tabrl.DifferentialQ(), or see run.exact")
+        return self.terms.sign * self.step.learner.gain
+
+    @property
+    def policy(self) -> Integers:
+        """The column of each row's action."""
+        return self.as_policy().columns()
 
     @property
     def visits(self) -> Integers:
         """How often each action was taken in each state."""
-        return self.policy.table.visits[: self.contents.states.count]
+        return self.step.learner.visits()[: self.states.count]
+
+    @property
+    def _allowed(self) -> Any:
+        return self.step.learner.allowed()[: self.states.count]
 
     @property
     def episodes(self) -> Episodes:
-        recorder, known = self.contents.step.recorder, vars(self).get("_episodes")
+        recorder, known = self.step.recorder, vars(self).get("_episodes")
         if known is None or known.count != recorder.episodes:
-            known = self._episodes = Episodes.of(recorder, self.contents.plan.metrics)
+            known = self._episodes = episodes_of(recorder, self.settings.metrics, self.terms.sign)
         return known
 
     @property
     def curve(self) -> Curve:
-        return Curve.of(self.contents.step.recorder, self.contents.plan.metrics)
+        return Curve.of(self.step.recorder, self.settings.metrics, self.terms.sign)
 
-    @property
-    def has_problem(self) -> bool:
-        return self._problem is not None
+    def as_policy(self) -> TablePolicy:
+        if self.predicts:
+            raise TabrlError("this run predicts the values of a given policy, and has none of its own; see run.values")
+        return self.table_policy()
 
-    @property
-    def problem(self) -> Problem:
-        if self._problem is None:
-            raise TabrlError(f"this run cannot rebuild {self.name} by itself; give it, as in tabrl.load(path, env=...)")
-        return self._problem
+    def table_policy(self) -> TablePolicy:
+        """It is a live view of `q`. What is derived from the learner is kept until it learns again."""
+        if vars(self).get("_policy", (-1,))[0] != self.steps:
+            q, chances = self.q, self.step.learner.policy()
+            chances = None if chances is None else chances[: len(q)]
+            self._policy = self.steps, TablePolicy(self.terms, q, self._allowed, chances=chances, rng=self.rng)
+        return self._policy[1]
 
     def row(self, observation: Any) -> int | None:
         """The observation's row in `q`, or None for a state that a growing table has not met."""
-        row = self.contents.states.find(self._numbered(observation))
+        row = self.terms.row(observation)
         return row if row >= 0 else None
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        """The greedy action, as the environment takes it. Without a `mask`, the last one seen in this state applies.
-
-        A model's state given by name gets its action by name.
-        """
-        column = self.policy.column(self._numbered(observation), mask)
-        if isinstance(observation, str) and self._mdp:
-            return self._mdp.action_name(column)
-        return self.contents.plan.actions.action(column)
+        """The greedy action, as the problem takes it. Without a `mask`, the last one seen in this state applies."""
+        row = self.terms.row(observation)
+        if self._ends is not None and self._ends[row]:
+            raise TabrlError(f"the state {observation!r} has no actions: an episode ends there")
+        return self._action(self.as_policy().column(row, observation, mask), observation)
 
     @functools.cached_property
-    def _mdp(self) -> MDP | None:
-        return self._problem.mdp if self._problem else None
+    def _ends(self) -> Any:
+        problem = self._problem
+        if not (problem and problem.mdp and problem.observed.owns(self.states)):
+            return None
+        return ~problem.observed.any_of(problem.mdp.allowed.any(axis=1))
 
-    def _numbered(self, observation: Any) -> Any:
-        return self._mdp.state_number(observation) if isinstance(observation, str) and self._mdp else observation
+    def policy_table(self) -> PolicyTable:
+        """The greedy action in each state that training visited, in the problem's own words."""
+        policy, visits = self.as_policy().tabulated(), self.visits.sum(axis=1)
+        ours = policy.terms is self.terms
+        rows = np.flatnonzero(visits) if ours else np.arange(len(policy.q))
+        q, columns = np.where(policy.allowed[rows], policy.q[rows], -np.inf), policy.columns()[rows]
+        values = q[np.arange(len(rows)), columns]
+        tied, extras = (q == values[:, None]) & (policy.chances is None), {"visits": visits[rows]} if ours else {}
+        return PolicyTable(policy.terms, rows, columns, self.terms.sign * values + 0.0, tied, extras)
 
-    def evaluate(
-        self,
-        episodes: int = 1000,
-        seed: int = 1,
-        *,
-        max_episode_steps: int | None = None,
-        env: Any = None,
-        progress: Progress = False,
-    ) -> Score:
-        """Play the greedy policy on fresh episodes of its own problem, or of `env`."""
-        problem = self.problem if env is None else self.contents.origin.adopt(env, self.contents.plan.actions)
-        cap = problem.checked_limit(max_episode_steps) or problem.cap
-        episodes, seed = whole("episodes", episodes, 1, MAX_EPISODES), as_seed(seed)
-        with reporting(progress, "evaluating") as report:
-            return evaluate(problem, self.policy, episodes, seed, cap, report)
+    def scorer_for(self, steps: int) -> ExactScorer | None:
+        """One whose work is small beside so many steps of this run. None without a model for its actions."""
+        problem = self._problem
+        if not (problem and problem.source and problem.has_actions(self.terms.actions)):
+            return None
+        work = steps * (self.agent.step_cost + PYTHON_STEP * bool(self.why_python))
+        return ExactScorer.for_run(problem, self.settings.asked, self.agent.gamma, work)
 
     @functools.cached_property
-    def _landmarks(self) -> tuple[Yardstick, float | None, float | None] | None:
-        yardstick = Yardstick.for_run(self._problem, self.agent.gamma or 0.0, self.steps) if self._problem else None
-        return (yardstick, yardstick.random(), yardstick.optimum()) if yardstick else None
+    def scorer(self) -> ExactScorer | None:
+        return self.scorer_for(self.steps)
 
     @property
     def exact(self) -> ExactValues | None:
-        """The exact value of the greedy policy, beside the random policy's and the optimum. None without a model."""
-        if self._landmarks is None:
-            return None
-        yardstick, random, optimum = self._landmarks
-        return ExactValues(yardstick.measure, self.policy.exact_value(yardstick), random, optimum)
-
-    @property
-    def diagnoses(self) -> list[str]:
-        """What went wrong, if anything did, and what to try."""
-        found = self._alarms()
-        if self.terminates:
-            found += diagnoses.never_terminated(self.contents.step.recorder, self.contents.plan.cap)
-        if self._landmarks and (exact := self.exact):
-            found += diagnoses.looping(self.policy, self._landmarks[0], exact)
-        return found
+        """The exact value of the policy, beside the random policy's and the optimum. None without a model."""
+        policy = self.target if self.predicts else self.as_policy()
+        return self.scorer.exact_values(policy) if self.scorer and policy else None
 
     @property
     def terminates(self) -> bool:
         """False for a problem that is known to go on for ever."""
-        return bool(getattr(self._problem and self._problem.rules, "terminates", True))
+        return self._problem is None or self._problem.terminates
 
-    def _alarms(self) -> list[str]:
-        return diagnoses.alarms(self.policy, self.contents.step.recorder, self.terminates)
+    @property
+    def unsettled(self) -> str | None:
+        """Why more training may still change the policy: empty if it has settled, None if the learner cannot tell."""
+        return self.step.learner.unsettled()
 
-    def policy_table(self) -> PolicyTable:
-        """The greedy action in each state that training visited, in the problem's own words."""
-        states, actions, problem = self.contents.states, self.contents.plan.actions, self._problem
-
-        def name(column: Any) -> str:
-            named = problem and problem.rules and problem.rules.action_names
-            return named[column] if named else str(actions.choices[column])
-
-        def row(at: int) -> PolicyRow:
-            values = np.where(self.policy.allowed(at), np.fmax(self.q[at], -1e308), -np.inf)
-            best, *others = np.flatnonzero(values == values.max())
-            observation = states.observation(at)
-            label = problem and observation and problem.describe(observation)
-            return PolicyRow(
-                label or states.describe(at), name(best), float(values[best]), ", ".join(map(name, others))
-            )
-
-        return PolicyTable(np.flatnonzero(self.visits.any(axis=1)).tolist(), row)
+    @property
+    def diagnoses(self) -> list[str]:
+        """What went wrong, if anything did, and what to try."""
+        return diagnoses.diagnose(self) + diagnoses.never_terminated(self)
 
     def save(self, path: FilePath) -> None:
-        """Write the run as data only. An older file at `path` stays whole until the new one is."""
-        saving.write(path, self.contents, self._problem)
+        archive.write(path, archive.RUN, run_file.members_of(self))
 
-    def resume(self, steps: int | None = None, *, episodes: int | None = None, progress: Progress = False) -> "Run":
+    def resume(
+        self,
+        steps: int | None = None,
+        *,
+        episodes: int | None = None,
+        progress: Progress = False,
+        autosave: Callable[["Run"], object] | None = None,
+    ) -> "Run":
         """A new run that goes on for this many more steps or episodes (by default, the first budget again)."""
-        budget, contents = as_budget(steps, episodes), copy.copy(self.contents)
-        contents.check_resumable(self.problem)
-        contents.states, contents.step = clone(contents.states), clone(contents.step)
-        return Run(contents, self.problem).trained(budget if any(budget) else contents.plan.budget, progress)
+        budget, settings, problem = as_budget(steps, episodes), self.settings, self.problem
+        if problem.metrics != settings.metrics or problem.masked > settings.masked:
+            raise TabrlError(f"cannot resume on {problem.name} in this form; give it just as it was given to train")
+        if self.predicts and self.target is None:
+            raise TabrlError("a file does not hold the policy that this run predicts, so it cannot go on")
+        run_file.check_learner_known(self)
+        first = Budget(self.steps) if settings.least else settings.budget
 
-    def trained(self, budget: Budget, progress: Progress) -> "Run":
-        """Train this run in place. Ctrl-C ends that early, and keeps what was learned."""
-        contents = self.contents
-        with driving(self.problem, contents.plan, contents.states, contents.step, contents.seed) as driver:
-            if contents.place is not None:
-                driver.go_to(contents.place)
-            began = time.perf_counter()
-            try:
-                with reporting(progress, "training") as report:
-                    driver.play(budget, report)
-            except KeyboardInterrupt:
-                self.interrupted = True
-            contents.seconds += time.perf_counter() - began
-            contents.place = driver.place()
-        messages = [f"Training was interrupted after {self.steps:,} steps."] if self.interrupted else self._alarms()
-        for message in messages:
-            warnings.warn(message, TrainingWarning, stacklevel=3)
-        return self
+        def again(problem: Problem) -> Run:
+            terms = dataclasses.replace(self.terms, states=clone(self.states))
+            run = Run(problem, dataclasses.replace(settings, least=0), terms, clone(self.step), self.seed)
+            run.name, run.seconds, run.arguments, run.place = self.name, self.seconds, self.arguments, self.place
+            run.target, run.why_python = self.target, run.why_python or self.why_python * self.predicts
+            return fitting.fit(run, budget if any(budget) else first, progress, autosave=autosave)
+
+        return fitting.warned(problem.falling_back(again))
 
     @property
     def command(self) -> str:
         """The command, or the line of Python, that trains this run again."""
-        contents, recorder = self.contents, self.contents.step.recorder
-        agent, budget = self.agent, contents.plan.budget
+        recorder, settings = self.step.recorder, self.settings
+        agent, budget = self.agent, settings.budget
         if budget not in (Budget(recorder.steps), Budget(episodes=recorder.episodes)):
             agent, budget = with_fixed_horizons(agent, budget), Budget(recorder.steps)
-        return train_command(contents.origin.arguments, agent, budget, self.seed)
+        named = None if settings.why_agent and agent == self.agent else agent
+        sizes = {name: size or None for name, size in budget._asdict().items()}
+        return train_command(self.arguments, named, settings.asked, **sizes, seed=self.seed)
 
-    def facts(self) -> dict[str, str]:
-        """A short account of the run, as headings and lines."""
-        why, count = self.contents.plan.why_python, self.contents.step.recorder.episodes
+    def about(self) -> dict[str, str]:
+        """How it was trained, as headings and lines."""
+        why, count, settings = self.why_python, self.step.recorder.episodes, self.settings
         pace = f", {self.seconds:.3g} s ({self.steps / self.seconds:,.0f} steps/s)" if self.seconds else ""
+        settled = ", until the policy had settled" * (bool(settings.least) and self.unsettled == "")
+        mdp = self._problem and self._problem.mdp
         return {
-            "problem": f"{self.name}, {len(self.q):,} states × {self.q.shape[1]:,} actions",
+            "problem": f"{self.name}, {self.terms.extent()} × {len(self.terms.actions.choices):,} actions",
+            **({"read as": " ".join(mdp.notes)} if mdp and mdp.notes else {}),
             "path": f"Python, because {why}" if why else "compiled",
-            "agent": str(self.agent),
-            "trained": f"{self.steps:,} steps, {count:,} episodes, seed {self.seed}{pace}",
+            "agent": f"{self.agent.name}, picked because {settings.why_agent}"
+            if settings.why_agent
+            else str(self.agent),
+            "trained": f"{self.steps:,} steps, {count:,} episodes{settled}, seed {self.seed}{pace}",
         }
 
-    def _account(self) -> dict[str, str]:
-        return (
-            self.facts()
-            | (self.exact.facts() if self.exact else {})
-            | ({"note": " ".join(self.diagnoses)} if self.diagnoses else {})
-        )
+    def exact_facts(self) -> dict[str, str]:
+        scorer, exact = self.scorer, self.exact
+        if not (scorer and exact):
+            return {}
+        facts, objective = {"exact": str(exact)}, scorer.objective
+        if not (self.terminates or objective.average or exact.policy is None or self.predicts):
+            if objective.horizon and objective.gamma == 1:
+                values = exact.policy / objective.horizon, exact.optimum and exact.optimum / objective.horizon
+            else:
+                average = ExactScorer(self.problem, Objective(average=True), scorer.most_work)
+                values = average.value(self.as_policy()), average.optimum  # type: ignore[assignment]
+            pairs = zip(("this policy", "optimum"), values, strict=True)
+            facts["a step"] = ", ".join(f"{name} {figure(value)}" for name, value in pairs if value is not None)
+        return facts
 
-    def __repr__(self) -> str:
-        return as_text(self._account())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._account())
-
-
-def load(path: FilePath, env: Any = None, *, states: Any = None) -> Run:
-    """Read a saved run. Nothing in the file is ever run as code.
-
-    So a problem that is code, such as your own environment, must be given again as `env` before the run can be
-    evaluated or resumed, and a feature function must be given again as `states`.
-    """
-    contents, problem = saving.read(path, states, rebuild=env is None)
-    return Run(contents, problem if env is None else contents.origin.adopt(env, contents.plan.actions))
+    def facts(self) -> dict[str, str]:
+        notes = self.diagnoses
+        return self.about() | self.exact_facts() | ({"note": " ".join(notes)} if notes else {})

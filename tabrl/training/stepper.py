@@ -8,13 +8,15 @@ from tabrl.core.errors import TabrlError
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import NEVER, Budget
+from tabrl.problems.origin import Origin
 from tabrl.states.actions import choose_actions
 from tabrl.states.choice import States, choose_map
+from tabrl.states.terms import Terms
+from tabrl.states.tiled import Tiled
+from tabrl.training.defaults import PYTHON_STEPS
 from tabrl.training.feed import Feed
-from tabrl.training.origin import Origin
-from tabrl.training.plan import PYTHON_STEPS, Plan, as_agent, as_budget, as_seed
 from tabrl.training.run import Run
-from tabrl.training.saving import Contents
+from tabrl.training.settings import Settings, as_agent, as_budget, as_seed
 from tabrl.training.step import OVER, Stores
 from tabrl.worlds.world import as_space
 
@@ -28,6 +30,12 @@ class Stepper:
     actions: a Gymnasium space, the number of actions, or a list of them.
     observations: a Gymnasium space or the number of states. Without it, any state gets a row when first met.
     steps, episodes: the length of run that schedules span; 200,000 steps unless given. It never stops by itself.
+
+    >>> stepper = tabrl.Stepper(tabrl.QLearning(alpha=1), actions=["wait", "go"])
+    >>> action = stepper.start("home")
+    >>> stepper.step("work", reward=1.0, terminated=True)
+    >>> stepper.run.act("home") == action
+    True
     """
 
     def __init__(
@@ -42,12 +50,12 @@ class Stepper:
         seed: int = 0,
     ) -> None:
         action_map = choose_actions(actions, None) if isinstance(actions, Space) else choose_actions(None, actions)
-        agent, seed = as_agent(agent or QLearning()).completed(QLearning()), as_seed(seed)
+        state_map, seed = choose_map(as_space(observations), states, None), as_seed(seed)
+        agent = as_agent(agent or QLearning()).completed(QLearning(), tiled=isinstance(state_map, Tiled))
         budget = Budget(PYTHON_STEPS) if steps is None and episodes is None else as_budget(steps, episodes)
-        plan = Plan(agent, budget, action_map, NEVER // 2, masked=True, why_python="you own the loop")
-        state_map = choose_map(as_space(observations), states, _no_sample)
-        step = plan.new_step(state_map, seed)
-        self.run = Run(Contents(Origin("your loop"), plan, seed, state_map, step, {}), None)
+        settings = Settings(agent, budget, action_map, NEVER // 2, masked=True)
+        step = settings.new_step(state_map, seed, may_reset=False)
+        self.run = Run(None, settings, Terms(state_map, action_map), step, seed, Origin("your loop"))
         self._stores = Stores(state_map, step)
         self._feed, self._action = Feed(self._stores), action_map.action
         self._room, self._running = 0, False
@@ -75,10 +83,5 @@ class Stepper:
 
     def _make_room(self) -> None:
         if not self._room:
-            recorder = self._stores.step.recorder
-            self._room = min(self._stores.reserve(1000), recorder.room() - recorder.episodes)
+            self._room = min(self._stores.make_room(1000, 1000))
         self._room -= 1
-
-
-def _no_sample() -> list[Any]:
-    raise TabrlError("these observations have no bounds; give them, as in states=tabrl.Bins(10, low=..., high=...)")

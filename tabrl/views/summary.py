@@ -1,41 +1,39 @@
-"""The account of a run that the commands print and the report opens with."""
+"""The account of a run that the commands print and the report gives."""
 
 from typing import Any
 
-from tabrl.display.progress import Progress
-from tabrl.training.evaluation import Score, evaluate, reference_score
+from tabrl.core.numbers import figure
+from tabrl.policies.playing import episode_seeds
+from tabrl.policies.policy import FunctionPolicy
+from tabrl.policies.scores import Score, score
+from tabrl.problems.problem import Problem, as_problem
 from tabrl.training.run import Run
 
 EPISODES = 1000
 
 
 class Summary:
-    """Without `episodes`, the evaluation is kept short beside the training."""
+    """Unless it is `given` a score, it makes one that is short beside the training."""
 
-    def __init__(
-        self,
-        run: Run,
-        episodes: int | None = None,
-        seed: int = 1,
-        max_episode_steps: int | None = None,
-        progress: Progress = False,
-    ) -> None:
-        self.run, self.exact = run, None if run.interrupted else run.exact
+    def __init__(self, run: Run, given: Score | None = None, seed: int = 1) -> None:
+        self.run, self.exact, self.score = run, None if run.interrupted else run.exact, given
         self.notes = ["Training was interrupted; --resume goes on from here."] if run.interrupted else run.diagnoses
-        self.score: Score | None = None
         self.reference: tuple[str, Score] | None = None
-        if episodes is not None:
-            self.score = run.evaluate(episodes, seed, max_episode_steps=max_episode_steps, progress=progress)
-        elif run.has_problem and not run.interrupted:
+        if given is None and run.has_problem and not (run.interrupted or run.predicts):
             enough = max(run.steps // 4, 2000 if run.path == "python" else 200_000)
-            self.score = evaluate(run.problem, run.policy, EPISODES, seed, run.problem.cap, enough_steps=enough)
-        if self.score:
-            self.reference = reference_score(run.problem, self.score.episodes.count, seed)
-            if self.score.truncated and not run.problem.limit and max_episode_steps is None and run.terminates:
+            self.score = score(run.problem, run.as_policy(), episode_seeds(seed, EPISODES), enough=enough)
+        if played := self.score:
+            self.reference = reference_score(run.problem, played.episodes.count, seed)
+            if played.truncated and played.limit == run.problem.cap and not run.problem.horizon and run.terminates:
                 self.notes.append(
-                    f"{self.score.truncated:,} test episodes hit the default cap of {self.score.limit:,} steps. "
+                    f"{played.truncated:,} test episodes hit the default cap of {played.limit:,} steps. "
                     "If they should have ended, the greedy policy loops; if not, set max_episode_steps."
                 )
+        if run.has_problem and run.problem.mdp and run.problem.mdp.log:
+            self.notes.append(
+                "It was trained and scored on the log's own frequencies, which flatter rare actions. "
+                "Name no agent, or use solve, for a cautious policy and an honest value."
+            )
 
     def _training_metrics(self) -> dict[str, float]:
         curve = self.run.curve
@@ -45,47 +43,59 @@ class Summary:
             if len(curve)
         }
 
-    def facts(self) -> dict[str, str]:
-        facts = self.run.facts()
-        if learning := self._training_metrics():
-            facts["learning"] = _listed(learning)
-        if self.score:
-            facts["greedy"] = repr(self.score)
-            if self.score.metrics:
-                facts["metrics"] = _listed(self.score.metrics)
-            if self.score.grades:
-                facts["grades"] = ", ".join(f"{name} {grade}" for name, grade in self.score.grades.items())
+    def results(self) -> dict[str, str]:
+        facts = score_facts(self.score) if self.score else {}
         if self.reference:
-            name, score = self.reference
-            facts["reference"] = (
-                f"{name}: mean return {score.mean:.6g}, {_listed(dict(list(score.metrics.items())[:3]))}"
-            )
-        return facts | (self.exact.facts() if self.exact else {})
+            name, played = self.reference
+            metrics = _listed(dict(list(played.metrics.items())[:3]))
+            facts["reference"] = f"{name}: mean return {figure(played.mean, digits=4)}, {metrics}"
+        return facts | (self.run.exact_facts() if self.exact else {})
+
+    def facts(self) -> dict[str, str]:
+        learning = self._training_metrics()
+        return self.run.about() | ({"learning": _listed(learning)} if learning else {}) | self.results()
 
     def to_data(self) -> dict[str, Any]:
-        run, reference = self.run, self.reference
+        run, reference, exact = self.run, self.reference, self.exact
+        derived = "shortfall", "shortfall_share", "gap_closed"
         return {
             "problem": run.name,
             "path": run.path,
             "agent": run.agent.to_data(),
             "seed": run.seed,
             "steps": run.steps,
-            "episodes": run.contents.step.recorder.episodes,
+            "episodes": run.step.recorder.episodes,
             "seconds": run.seconds,
             "interrupted": run.interrupted,
             "training_metrics": self._training_metrics(),
-            **(_score_data(self.score) if self.score else {}),
-            "exact": self.exact and vars(self.exact) | {"gap_closed": self.exact.gap_closed},
-            "reference": reference and {"name": reference[0], **_score_data(reference[1])},
+            **(score_data(self.score) if self.score else {}),
+            "exact": exact and vars(exact) | {name: getattr(exact, name) for name in derived},
+            "reference": reference and {"name": reference[0], **score_data(reference[1])},
+            **({"checkpoints": vars(run.checkpoints)} if run.checkpoints else {}),
             "notes": self.notes,
             "command": run.command,
         }
 
 
-def _score_data(score: Score) -> dict[str, Any]:
-    names = "mean", "interval", "metrics", "truncated", "grades"
-    return {"test_episodes": score.episodes.count, **{name: getattr(score, name) for name in names}}
+def reference_score(problem: Problem, episodes: int, seed: int) -> tuple[str, Score] | None:
+    """The name and score of the problem's known good policy, if it has one."""
+    if not (known := problem.world and problem.world.reference()):
+        return None
+    name, world, choose = known
+    stage = as_problem(world, max_episode_steps=problem.cap)
+    return name, score(stage, FunctionPolicy(choose, None).as_table(stage), episode_seeds(seed, episodes))
+
+
+def score_facts(played: Score, heading: str = "greedy") -> dict[str, str]:
+    grades = ", ".join(f"{name} {grade}" for name, grade in played.grades.items())
+    facts = {heading: repr(played), "metrics": _listed(played.metrics), "grades": grades}
+    return {heading: line for heading, line in facts.items() if line}
+
+
+def score_data(played: Score) -> dict[str, Any]:
+    names = "mean", "interval", "spread", "quantiles", "per_step", "metrics", "truncated", "grades"
+    return {"test_episodes": played.episodes.count, **{name: getattr(played, name) for name in names}}
 
 
 def _listed(metrics: dict[str, float]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in metrics.items())
+    return ", ".join(f"{name.replace('_', ' ')} {figure(value, digits=4)}" for name, value in metrics.items())

@@ -1,25 +1,29 @@
 """Seeing a policy play."""
 
 import contextlib
-import inspect
+import io
+import itertools
 from collections.abc import Callable
 from typing import Any
+
+from PIL import Image
 
 from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError, number, whole
 from tabrl.core.files import FilePath
 from tabrl.core.streams import derive
 from tabrl.display.frames import captioned
-from tabrl.display.progress import Progress, reporting
+from tabrl.display.progress import Progress, in_notebook, reporting
 from tabrl.display.video import recording
 from tabrl.display.window import Window, load_pygame
 from tabrl.learners.schedules import Budget
-from tabrl.problems.adapters import seeded_globals
+from tabrl.policies.playing import moves
+from tabrl.policies.result import Result
 from tabrl.problems.problem import Problem
 from tabrl.problems.recognising import gymnasium_class
-from tabrl.training.plan import as_seed
-from tabrl.training.python_driver import PythonDriver
-from tabrl.training.run import Run
+from tabrl.training.settings import as_seed
+
+INLINE_STEPS = 300  # of an episode that is played in a notebook, unless more are asked for
 
 
 class _QuitError(Exception):
@@ -27,7 +31,7 @@ class _QuitError(Exception):
 
 
 def watch(
-    run: Run,
+    run: Result,
     video: FilePath | None = None,
     *,
     episodes: int | None = None,
@@ -36,13 +40,19 @@ def watch(
     fps: float | None = None,
     progress: Progress = False,
 ) -> int:
-    """Play a run's greedy policy in a window, or record it to an .mp4 or .gif `video`. Returns the number of frames.
+    """Play a run or a solution in a window, inline in a notebook, or into an .mp4 or .gif `video`.
 
-    A window plays until it is closed and a video holds one episode, unless `episodes` or `steps` say otherwise. There
-    is a frame for the start of each episode and one for each step. Ctrl-C ends a video early, and keeps it.
+    episodes, steps: when to stop. By default a window plays until it is closed, and the others hold one episode.
+    fps: steps a second.
+
+    There is a frame for the start of each episode and one for each step, and their number is returned. Ctrl-C ends a
+    video early, and keeps it.
+
+    >>> tabrl.watch(tabrl.solve(tabrl.MDP.from_grid("S..G")), "walk.gif")
+    4
     """
-    if not isinstance(run, Run):
-        raise TabrlError(f"watch needs a run, from tabrl.train or tabrl.load, not {run!r}")
+    if not isinstance(run, Result):
+        raise TabrlError(f"watch needs a run or a solution, from tabrl.train, solve or load, not {run!r}")
     problem, seed = run.problem, as_seed(seed)
     check_draws(problem)
     fps = frame_rate(problem) if fps is None else number("fps", fps, 0.1, 1000)
@@ -52,6 +62,13 @@ def watch(
     if video is not None:
         with recording(video, fps) as add, reporting(progress, "recording") as report:
             return play(run, budget if any(budget) else Budget(episodes=1), seed, add, report)
+    if in_notebook():
+        from IPython.display import Image as Inline
+        from IPython.display import display
+
+        gif, frames = animation(run, budget if any(budget) else Budget(INLINE_STEPS, 1), seed, fps)
+        display(Inline(gif, format="gif"))
+        return frames
     with contextlib.closing(Window(run.name, fps)) as window:
 
         def show(frame: AnyArray) -> None:
@@ -62,42 +79,44 @@ def watch(
 
 
 def play(
-    run: Run,
+    run: Result,
     budget: Budget,
     seed: int,
     show: Callable[[AnyArray], object],
-    report: Callable[[float], object] | None = None,
+    report: Callable[[float], object] = lambda share: None,
 ) -> int:
     """Give `show` each captioned frame. Returns how many there were."""
-    problem, seed = run.problem, derive(seed, "watching")
-    plan, states, step = run.policy.rehearsal(seed, 1, masked=True, metrics=())
-    frames, age, total = 0, 0, 0.0
-
-    def watcher(reward: float | None) -> None:
-        nonlocal frames, age, total
-        age, total = (0, 0.0) if reward is None else (age + 1, total + float(reward))
-        show(captioned(picture(problem.env), age, reward, total))
-        frames += 1
-        if report:
-            report(frames / (budget.steps or budget.episodes * plan.cap))
-
-    with problem.rendering(), seeded_globals(seed), contextlib.suppress(_QuitError, KeyboardInterrupt):
-        driver = PythonDriver(problem, plan, states, step, seed)
-        driver.watcher = watcher
-        driver.play(budget)
+    problem, frames, steps, total = run.problem, 0, 0, 0.0
+    simulator = problem.simulator(seed, original=True)
+    seeds = (derive(seed, "watching", at) for at in itertools.islice(itertools.count(), budget.episodes or None))
+    with (
+        simulator.rendering(),
+        moves(simulator, run.as_policy(), seeds, problem.cap) as played,
+        contextlib.suppress(_QuitError, KeyboardInterrupt),
+    ):
+        for move in played:
+            paid = run.terms.sign * move.reward + 0.0
+            total, steps = total + paid if move.age else 0.0, steps + bool(move.age)
+            show(captioned(simulator.picture(), move.age, paid if move.age else None, total))
+            frames += 1
+            report(frames / (budget.steps or budget.episodes * problem.cap or 1))
+            if steps == budget.steps > 0:
+                break
     return frames
 
 
-def picture(env: Any) -> Any:
-    """From `render`, or from the `to_pix` of the course's own Minirace and Minipong."""
-    if hasattr(env, "to_pix") and hasattr(env, "s1"):
-        needed = [
-            parameter
-            for parameter in inspect.signature(env.to_pix).parameters.values()
-            if parameter.default is parameter.empty
-        ]
-        return env.to_pix(env.s1[0], env.s1[1]) if len(needed) == 2 else env.to_pix(env.s1)
-    return env.render()
+def animation(run: Result, budget: Budget, seed: int, fps: float) -> tuple[bytes, int]:
+    """A short GIF in memory, which needs no extra, and the number of its frames."""
+    frames: list[Any] = []
+    play(
+        run,
+        budget,
+        seed,
+        lambda pixels: frames.append(Image.fromarray(pixels).quantize(method=Image.Quantize.FASTOCTREE)),
+    )
+    file = io.BytesIO()
+    frames[0].save(file, "gif", save_all=True, append_images=frames[1:], duration=max(20, 1000 / fps), loop=0)
+    return file.getvalue(), len(frames)
 
 
 def check_draws(problem: Problem) -> None:
@@ -108,4 +127,4 @@ def check_draws(problem: Problem) -> None:
 
 
 def frame_rate(problem: Problem) -> float:
-    return float(getattr(problem.env, "metadata", {}).get("render_fps") or 10)
+    return float(getattr(problem.env, "metadata", {}).get("render_fps") or (10 if problem.env else 8))

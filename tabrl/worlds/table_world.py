@@ -1,7 +1,5 @@
 """A model, played as a world."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tabrl.core.arrays import indexes
@@ -27,14 +25,10 @@ class TableWorld(World):
         self.opening = Lottery(np.array([0, len(self.starts)], np.uint32), mdp.start[self.starts])
         self.allowed.flags.writeable = self.starts.flags.writeable = False
         self.restricts = bool((self.allowed.any(axis=1) & ~self.allowed.all(axis=1)).any())
-        self.terminates = bool(mdp.terminated.any())
         self.large = len(mdp.after) > CACHED_OUTCOMES
         self.state = 0
 
-    def saved(self) -> tuple[str, ...]:
-        return ("state",)
-
-    def sound(self) -> bool:
+    def consistent(self) -> bool:
         return indexes(self.state, self.mdp.states)
 
     def reset(self) -> int:
@@ -60,9 +54,3 @@ class TableWorld(World):
 
     def masked(self) -> bool:
         return self.restricts
-
-    def describe(self, observation: Sequence[int]) -> str:
-        return self.mdp.state_name(observation[0])
-
-    def model(self, most_outcomes: float) -> MDP:
-        return self.mdp
