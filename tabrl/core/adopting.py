@@ -35,7 +35,7 @@ def adopt(root: Part) -> None:
         mentioned.update(_mentioned(type(part)))
         own = values[id(part)] = class_attributes(type(part)) | vars(part)
         for name, value in own.items():
-            if isinstance(value, Part) or (root.falls_back and name in mentioned and _is_helper(value, type(root))):
+            if isinstance(value, Part) or (root.falls_back and name in mentioned and is_helper(value, type(root))):
                 inner = parts[id(value)] if id(value) in parts else visit(value)
                 if id(inner) in values and not any(inner is done for done in order):
                     own[name] = Ellipsis  # it refers back to a part that holds this one
@@ -129,17 +129,27 @@ def _mentioned(cls: type) -> set[str]:
     return names | {"allows", "measure", "reset", "step"}
 
 
-def _is_helper(value: Any, owner: type) -> bool:
+def is_helper(value: Any, owner: Any) -> bool:
     """Whether this is a plain object of the user's, with nothing special about how its attributes are read or set."""
     cls = type(value)
     if cls is SimpleNamespace:
         return True
-    if is_library(cls) or isinstance(value, type | enum.Enum) or hasattr(cls, "__getattr__"):
+    if is_library(cls) or isinstance(value, type | enum.Enum | Part) or hasattr(cls, "__getattr__"):
         return False
     at_home = cls.__module__.partition(".")[0] == owner.__module__.partition(".")[0] != "tabrl"
     plain = cls.__setattr__ is object.__setattr__ or hasattr(cls, "__dataclass_fields__")
     bases = {base.__name__ for base in cls.__mro__ if is_library(base)}
     return plain and bases <= {"object", "ABC", "Generic"} and (at_home or not is_installed(cls))
+
+
+def frozen_part(helper: Any) -> Part:
+    """A global object as a part with only its numbers, tuples and enums, which can all be compiled in as constants."""
+    part = _as_part(helper)
+    own = class_attributes(type(part)) | vars(part)
+    found = {name: _kind(part, name, value, True) for name, value in own.items() if not isinstance(value, Part)}
+    found = {name: kind for name, kind in found.items() if kinds.is_value(kind) or type(kind) is kinds.Constant}
+    lay_out(part, own, found, (), tuple(name for name in vars(part) if name not in found))
+    return part
 
 
 def _as_part(helper: Any) -> Part:

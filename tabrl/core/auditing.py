@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 from numba.core import errors, ir, types
 
-from tabrl.core import aliasing
+from tabrl.core import aliasing, intrinsics
 from tabrl.core.adopting import Widening
 from tabrl.core.kinds import DTYPES, Array, Member, is_value, items_of
 from tabrl.core.part import Layout
 from tabrl.core.statements import field, operation, reads
 from tabrl.core.storage import MemberType, PartType, type_of
 
-_BUILTINS = """abs all any bool divmod enumerate float hasattr int len list max min print range round slice sorted sum
-zip"""
+_BUILTINS = """abs bool divmod enumerate float hasattr int len list max min print range round slice sorted sum zip"""
 _NUMPY = """all allclose amax amin any append arange argmax argmin argwhere array array_equal asarray bincount
 column_stack concatenate copy count_nonzero cumprod cumsum diag diff digitize dot empty empty_like eye flatnonzero flip
 fliplr flipud full full_like hstack identity interp isclose linspace max mean median min nonzero ones ones_like outer
@@ -175,7 +174,7 @@ def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
     return found
 
 
-_PYTHON_RESULTS = int, float, bool, len, round, math.floor, math.ceil
+_PYTHON_RESULTS = intrinsics.whole, int, float, bool, len, round, math.floor, math.ceil
 
 
 def _gives_numpy(given: Any) -> bool:
@@ -189,7 +188,7 @@ def _audit_attributes(statements: list[Any], typemap: Any, numpy: dict[str, Any]
     needed: list[tuple[Layout, Any, Widening]] = []
     for statement in statements:
         part, name = typemap[statement.target.name], statement.attr
-        if not isinstance(part, PartType):
+        if not isinstance(part, PartType) or part.frozen:
             raise errors.TypingError(f"{name} cannot be set in compiled code", loc=statement.loc)
         given, kind = typemap[statement.value.name], part.layout.kinds.get(name)
         if isinstance(kind, Array):

@@ -2,7 +2,7 @@
 
 Numba's own cache watches a single source file, and its shared index can be corrupted by two processes that compile at
 once. Here a file's name is a digest of all that its code depends on, so a file is either right or never asked for.
-It begins with a digest of its content, since damaged machine code would crash the process.
+It begins with a digest of its content, so one that is damaged or half written counts as missing.
 """
 
 import contextlib
@@ -17,9 +17,6 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from tabrl.core.errors import TabrlError
-from tabrl.core.files import replacing
-
 _notes: dict[str, str | None] = {}
 
 
@@ -29,7 +26,7 @@ def load(key: str) -> Any:
     from numba.core.registry import cpu_target
     from numba.core.runtime import rtsys
 
-    content = _read(key)
+    content = read(key)
     if content is None:
         return None
     try:
@@ -45,17 +42,17 @@ def store(key: str, result: Any) -> None:
     from numba.core.serialize import dumps
 
     if not result.library.has_dynamic_globals:  # such code holds addresses that are valid in this process only
-        _write(key, dumps(result._reduce()))
+        write(key, dumps(result._reduce()))
 
 
 def note(key: str, text: str) -> None:
     _notes[key] = text
-    _write(f"note {key}", text.encode())
+    write(f"note {key}", text.encode())
 
 
 def noted(key: str) -> str | None:
     if key not in _notes:
-        content = _read(f"note {key}")
+        content = read(f"note {key}")
         _notes[key] = None if content is None else content.decode()
     return _notes[key]
 
@@ -64,7 +61,7 @@ def folder() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir(), "tabrl")
 
 
-def _read(key: str) -> bytes | None:
+def read(key: str) -> bytes | None:
     path = _path(key)
     try:
         content = path.read_bytes()
@@ -73,10 +70,11 @@ def _read(key: str) -> bytes | None:
     return content[32:] if content[:32] == _seal(path, content[32:]) else None
 
 
-def _write(key: str, content: bytes) -> None:
+def write(key: str, content: bytes) -> None:
     path = _path(key)
-    with contextlib.suppress(TabrlError), replacing(path) as temporary:
-        temporary.write_bytes(_seal(path, content) + content)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(_seal(path, content) + content)
 
 
 def _seal(path: Path, content: bytes) -> bytes:

@@ -9,14 +9,14 @@ from llvmlite import ir as llvm
 from numba.core import cgutils, errors, ir, types
 from numba.core.lowering import Lower
 
-from tabrl.core import lines
+from tabrl.core import intrinsics, lines
 from tabrl.core.auditing import is_narrow
 from tabrl.core.statements import callee, field
 from tabrl.core.storage import WORD
 
 _DOUBLE = llvm.DoubleType()
 _CHECKED = {operator.add: "sadd_with_overflow", operator.sub: "ssub_with_overflow", operator.mul: "smul_with_overflow"}
-_TO_WHOLE = int, round, math.floor, math.ceil, math.trunc
+_TO_WHOLE = intrinsics.whole, int, round, math.floor, math.ceil, math.trunc
 _TOO_LARGE = OverflowError, "a whole number needs more than 64 bits"
 _TOO_NARROW = OverflowError, "a whole number does not fit its NumPy type"
 _NOT_REAL = ValueError, "the result is not a finite real number"

@@ -10,6 +10,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload
 
 from tabrl.core import primitives
+from tabrl.core.storage import ListType
 
 
 def _ravel(array: Any) -> Any:
@@ -105,6 +106,51 @@ def _mixed_item(items, index):  # type: ignore[no-untyped-def]
         numbers = all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in items)
         return (lambda items, index: _vector(items)[index]) if numbers else None
     return None
+
+
+def _inlined(builtin: Any, generate: Any, context: Any, *given: Any) -> Any:
+    """Numba compiles `int`, `min` and `max` as whole functions, for each set of types. Numbers need none."""
+    plain = [types.unliteral(item) for item in given]
+    if not all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in plain):
+        function = context.resolve_value_type(builtin)
+        signature = function.get_call_type(context, tuple(plain), {})
+        return signature, lambda target, builder, _, args: target.get_function(function, signature)(builder, args)
+    common = context.unify_types(*plain)
+    result = types.int64 if builtin is int and not isinstance(common, types.Integer) else common
+    return result(*[common] * len(plain)), generate
+
+
+@intrinsic
+def whole(typing_context: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, args[0], signature.args[0], signature.return_type)
+
+    return _inlined(int, generate, typing_context, x)
+
+
+def _extreme(builtin: Any, better: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        compare = context.get_function(better, types.boolean(*signature.args))
+        return builder.select(compare(builder, args[::-1]), args[1], args[0])
+
+    return intrinsic(lambda typing_context, a, b: _inlined(builtin, generate, typing_context, a, b))
+
+
+# By the built-in function and the number of its arguments.
+BUILTINS = {(int, 1): whole, (min, 2): _extreme(min, operator.lt), (max, 2): _extreme(max, operator.gt)}
+
+
+@intrinsic
+def as_array(typing_context: Any, given: Any) -> Any:
+    """What NumPy makes of a constant list. Anything else stays as it is."""
+    if not isinstance(given, ListType):
+        return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
+    array = typing_context.resolve_function_type(typing_context.resolve_value_type(np.array), (given,), {}).return_type
+    return array(given), lambda context, builder, *call: context.compile_internal(builder, _array, *call)
+
+
+def _array(items: Any) -> Any:
+    return np.array(items)
 
 
 def clip(a: Any, a_min: Any, a_max: Any) -> Any:

@@ -5,20 +5,22 @@ its idioms in a form that Numba takes, `auditing` refuses what would differ from
 where that can be told only as it runs.
 """
 
+import inspect
 import re
 from collections.abc import Callable
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numba
-from numba.core import inline_closurecall, typed_passes, untyped_passes
-from numba.core.codegen import JITCodeLibrary
+from numba.core import inline_closurecall, ir, typed_passes, types, untyped_passes
 from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 
-from tabrl.core import auditing, rewriting
-from tabrl.core.fingerprint import fingerprint, is_ours
+from tabrl.core import auditing, lines, rewriting
+from tabrl.core.fingerprint import PACKAGE, fingerprint, is_ours
 from tabrl.core.guarding import GuardedLower
+from tabrl.core.inlining import ModuleCache, Unfinished, placeholder
+from tabrl.core.statements import operation
 
 failures: list[tuple[Exception, str, int]] = []  # in users' functions, with the file and line; the innermost first
 
@@ -35,9 +37,10 @@ def jitted(function: FunctionType, checked: bool = False, owner: Any = None) -> 
     if key not in _dispatchers:
         # Numba imports a function's module, and a user's may exist only in the process that sent it here.
         scope = function.__globals__ | ({} if ours else {"__name__": "tabrl"})
-        code = rewriting.without_super(function, owner)
-        copy = FunctionType(code, scope, function.__name__, function.__defaults__, function.__closure__)
-        copy.__kwdefaults__ = function.__kwdefaults__
+        code, defaults = _all_positional(rewriting.without_super(function, owner), function)
+        copy = FunctionType(code, scope, function.__name__, defaults, function.__closure__)
+        # Functions from several processes meet in one module, so each name must stand for one body.
+        copy.__qualname__ += f"_{code.co_firstlineno}_{lines.remember(code):x}{'_checked' * checked}"
         vars(copy).update(
             original=function,
             falls_back=getattr(owner, "falls_back", False),
@@ -52,7 +55,19 @@ def jitted(function: FunctionType, checked: bool = False, owner: Any = None) -> 
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
         )
+        if ours and code.co_filename.startswith(str(PACKAGE)) and not function.__closure__:
+            _dispatchers[key]._cache = ModuleCache(f"{function.__module__}.{copy.__qualname__}")
     return _dispatchers[key]
+
+
+def _all_positional(code: CodeType, function: FunctionType) -> tuple[CodeType, tuple[Any, ...] | None]:
+    """Numba misbinds keyword-only arguments. Returns code in which they are ordinary ones, and its defaults."""
+    named, count = function.__kwdefaults__ or {}, code.co_argcount + code.co_kwonlyargcount
+    names = code.co_varnames[code.co_argcount : count]
+    if not names or code.co_flags & inspect.CO_VARARGS:
+        return code, function.__defaults__
+    defaults = *(function.__defaults__ or ()), *map(named.get, names)
+    return code.replace(co_argcount=count, co_kwonlyargcount=0), defaults
 
 
 def forget_failures() -> None:
@@ -70,11 +85,25 @@ def _pass(name: str, run: Callable[[Any], object]) -> Any:
 
 def _inline_closures(state: Any) -> None:
     """As Numba does, but without its short cut for `np.array([... for ...])`, which knows only its own iterables."""
+    if not any(isinstance(constant, CodeType) for constant in state.func_id.code.co_consts):
+        return
     before, inline_closurecall.enable_inline_arraycall = inline_closurecall.enable_inline_arraycall, False
     try:
         untyped_passes.InlineClosureLikes().run_pass(state)
     finally:
         inline_closurecall.enable_inline_arraycall = before
+
+
+def _fuse_arrays(state: Any) -> None:
+    """Numba's pass, which is slow even where there is no arithmetic on arrays for it to fuse."""
+    made = (
+        item.target.name
+        for block in state.func_ir.blocks.values()
+        for item in block.find_insts(ir.Assign)
+        if operation(item.value) in ("binop", "unary", "call")
+    )
+    if any(isinstance(state.typemap[name], types.Array) for name in made):
+        typed_passes.NopythonRewrites().run_pass(state)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -84,24 +113,16 @@ class _GuardedLowering(typed_passes.NativeLowering):
 
 
 _CLOSURES, _CONSTANTS = _pass("closures", _inline_closures), _pass("constants", rewriting.resolve_constants)
+_FUSION = _pass("fusion", _fuse_arrays)
 _IDIOMS, _AUDIT = _pass("idioms", rewriting.rewrite_idioms), _pass("audit", auditing.audit)
 
 
-class _Unfinished(JITCodeLibrary):
-    """Numba would optimise each function and make machine code for it, and then again inside every caller."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
 class _Ours(Compiler):
-    changes: dict[Any, list[Any]] = {untyped_passes.InlineClosureLikes: [_CLOSURES, _CONSTANTS]}
+    changes: dict[Any, list[Any]] = {
+        untyped_passes.WithLifting: [],
+        untyped_passes.InlineClosureLikes: [_CLOSURES, _CONSTANTS],
+        typed_passes.NopythonRewrites: [_FUSION],
+    }
 
     def define_pipelines(self) -> list[Any]:
         manager = PassManager("nopython")
@@ -113,14 +134,13 @@ class _Ours(Compiler):
 
     def compile_extra(self, function: Any) -> Any:
         context = self.state.targetctx
-        self.state.library = _Unfinished(context.codegen(), function.__qualname__)
-        # A dispatcher files each overload under a built-in callable, which here is never called.
-        self.state.targetctx = context.subtarget(get_executable=lambda *_: object().__sizeof__)
+        self.state.library = Unfinished(context.codegen(), function.__qualname__)
+        self.state.targetctx = context.subtarget(get_executable=placeholder)
         return super().compile_extra(function)
 
 
 class _Users(_Ours):
-    changes = {
+    changes = _Ours.changes | {
         untyped_passes.InlineClosureLikes: [_CLOSURES, _IDIOMS, _CONSTANTS],
         typed_passes.PreLowerStripPhis: [typed_passes.PreLowerStripPhis, _AUDIT],
         typed_passes.NativeLowering: [_GuardedLowering],

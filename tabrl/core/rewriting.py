@@ -16,6 +16,7 @@ from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.ir_utils import build_definitions
 
 from tabrl.core import intrinsics, storage
+from tabrl.core.adopting import frozen_part, is_helper
 from tabrl.core.auditing import require_known
 from tabrl.core.fingerprint import closure_of, is_library, is_ours, python_source
 from tabrl.core.kinds import Numbers, kind_of
@@ -101,6 +102,9 @@ def resolve_constants(state: Any) -> None:
             statement.value = ir.Global("constant", getattr(known[value.value.name], value.attr), statement.loc)
             if editor.definition(statement.target):
                 known[name] = statement.value.value
+    for statement in editor.expressions("call"):
+        _adapt_call(editor, statement, known.get(statement.value.func.name))
+    editor.finish()
     read = {variable.name for statement in editor.statements() for variable in reads(statement)}
     for statement in editor.statements(ir.Assign):
         if isinstance(statement.value, ir.Global | ir.FreeVar | ir.Const):
@@ -110,6 +114,23 @@ def resolve_constants(state: Any) -> None:
                 statement.value = ir.Const(None, statement.loc)
     editor.finish()
     state.typingctx.refresh()  # to take in the intrinsics just made
+
+
+def _adapt_call(editor: _Editor, statement: Any, function: Any) -> None:
+    call = statement.value
+    if not callable(function) or call.vararg:
+        return
+    if function in (int, min, max) and not call.kws and (quick := intrinsics.BUILTINS.get((function, len(call.args)))):
+        statement.value = editor.call(statement, quick, *call.args)
+    elif getattr(np, getattr(function, "__name__", ""), None) is function and not is_ours(editor.function.original):
+        stored = [
+            operation(made) in ("getattr", "getitem") or isinstance(field(made, "value"), list)
+            for made in map(editor.definition, call.args)
+        ]
+        call.args = [
+            editor.value(statement, editor.call(statement, intrinsics.as_array, argument)) if may_be_list else argument
+            for argument, may_be_list in zip(call.args, stored, strict=True)
+        ]
 
 
 def _has_constant(thing: Any, name: str) -> bool:
@@ -136,6 +157,8 @@ def _convert(editor: _Editor, statement: Any, value: Any) -> None:
     elif isinstance(value, np.ndarray) and value.nbytes > 10**6:
         _large_constants.append(value.copy())
         statement.value = ir.Global("constant", _large_constants[-1], loc)
+    elif is_helper(value, editor.function.original):
+        statement.value = editor.call(statement, storage.constant_part(frozen_part(value)))
     elif not is_ours(editor.function.original):
         require_known(value, loc)
 

@@ -9,10 +9,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import RefType, iternext_impl, lower_builtin, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.cpython import slicing
 from numba.extending import intrinsic, models, overload, overload_attribute, overload_method, register_model
 
 from tabrl.core.kinds import Array, Items, Member, items_of, kind_of, width_of, words
-from tabrl.core.part import Layout
+from tabrl.core.part import Layout, Part, block_of
 
 WORD = ir.IntType(64)
 
@@ -20,13 +21,13 @@ WORD = ir.IntType(64)
 class PartType(types.Type):
     """If `checked`, even our own methods check array bounds, in this part and in those inside it."""
 
-    def __init__(self, layout: Layout, checked: bool = False) -> None:
-        self.layout, self.checked = layout, checked
-        super().__init__(layout.key + "_checked" * checked)
+    def __init__(self, layout: Layout, checked: bool = False, frozen: bool = False) -> None:
+        self.layout, self.checked, self.frozen = layout, checked, frozen
+        super().__init__(layout.key + "_checked" * checked + "_frozen" * frozen)
 
     @property
     def key(self) -> Any:
-        return self.layout, self.checked
+        return self.layout, self.checked, self.frozen
 
 
 class MemberType(types.EnumMember):
@@ -134,12 +135,23 @@ def store(context: Any, builder: Any, kind: Any, address: Any, given: Any, value
     context.pack_value(builder, stored, value, word(builder, address, 0, context.get_data_type(stored)))
 
 
-def _constant(context: Any, builder: Any, kind: Any, content: Any) -> Any:
-    data = ir.ArrayType(ir.IntType(8), content.nbytes)(bytearray(content.tobytes()))
-    variable = cgutils.global_constant(builder, ".tabrl.constant", data)
+def _compiled_in(builder: Any, content: Any) -> Any:
+    data = bytearray(content)
+    variable = cgutils.global_constant(builder, ".tabrl.constant", ir.ArrayType(ir.IntType(8), len(data))(data))
     variable.align = 8
-    memory = builder.bitcast(variable, WORD.as_pointer())
+    return builder.bitcast(variable, WORD.as_pointer())
+
+
+def _constant(context: Any, builder: Any, kind: Any, content: Any) -> Any:
+    memory = _compiled_in(builder, content.tobytes())
     return load(context, builder, kind, memory, memory)
+
+
+def constant_part(part: Part) -> Any:
+    """As `constant`, for a part that holds no addresses."""
+    block = block_of(part)
+    signature = PartType(block.layout, frozen=True)()
+    return intrinsic(lambda _: (signature, lambda context, builder, *_: _compiled_in(builder, block.bytes)))
 
 
 def constant(kind: Any, value: Any) -> Any:
@@ -170,6 +182,15 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, length)):
         context.call_conv.return_user_exc(builder, IndexError, ("list index out of range",))
     return _item(context, builder, signature.args[0], args[0], index)
+
+
+@lower_builtin(operator.getitem, ListType, types.slice2_type)
+def _getslice(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    memory, first, length = cgutils.unpack_tuple(builder, args[0], 3)
+    bounds = context.make_helper(builder, signature.args[1], args[1])
+    slicing.fix_slice(builder, bounds, length)
+    first = builder.add(first, builder.mul(bounds.start, WORD(width_of(signature.args[0].kind.item))))
+    return cgutils.make_anonymous_struct(builder, [memory, first, slicing.get_slice_length(builder, bounds)])
 
 
 @lower_builtin("getiter", ListType)

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from support import ROOT, output, python, written
 
 DRAW = """
@@ -37,10 +38,11 @@ def test_only_the_first_run_compiles_and_it_says_so():
     assert (output(second), second.stderr, entries("cache")) == (output(first), "", kept)
 
 
-def test_a_damaged_entry_is_compiled_again():
+@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: data[:900] + bytes(512) + data[1412:]])
+def test_a_damaged_entry_is_compiled_again(damage):
     expected = output(python("-c", DRAW, NUMBA_CACHE_DIR="cache"))
     for path in Path("cache/tabrl").iterdir():
-        path.write_bytes(path.read_bytes()[:100])
+        path.write_bytes(damage(path.read_bytes()))
     assert output(python("-c", DRAW, NUMBA_CACHE_DIR="cache")) == expected
 
 

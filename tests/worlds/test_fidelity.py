@@ -98,7 +98,7 @@ class Objects(Base):
         self._level = min(value, self.settings.capacity, DEFAULTS.capacity)
 
     @staticmethod
-    def tax(amount, rate=0.1):
+    def tax(amount, *, rate=0.1):
         return amount * rate
 
     def bonus(self):
@@ -122,7 +122,7 @@ class Objects(Base):
         reward = self.pay(action) + self.bonus() + self.settings.margin() - self.extra.fee + self.gear.value
         if self.style == "hard" and self.limit is None:
             reward += (0, -1.5, 2)[self.last.value] + doubled(dx) + np.clip(dy, 0, 1)
-        self.earned += reward
+        self.earned += reward + DEFAULTS.margin() + np.sum(self.rates[1:]) + np.max(NEIGHBOURS[2])
         return self.state, reward, False, self.demand.total % 7 == 0, {"earned": self.earned}
 
 
