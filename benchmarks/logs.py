@@ -39,7 +39,9 @@ def machine(rng):
         moves[wear, load, 1, 0] = 1 / 3
         pay[wear, load] = 80 + 10 * load - 9 * wear, -rng.uniform(55, 65)
     habit = np.repeat(np.arange(10) >= rng.integers(7, 10), 3).astype(int)
-    return Truth(moves.reshape(30, 2, 30), pay.reshape(30, 2), 10, habit, np.repeat([1 / 3, 0], [3, 27]), Objective(0.95), 50)
+    return Truth(
+        moves.reshape(30, 2, 30), pay.reshape(30, 2), 10, habit, np.repeat([1 / 3, 0], [3, 27]), Objective(0.95), 50
+    )
 
 
 def inventory(rng):
@@ -69,7 +71,9 @@ def customers(rng):
     moves, pay = np.zeros((12, 3, 12)), np.zeros((12, 3))
     for level, offer in itertools.product(range(12), range(3)):
         stays, up = 1 - (0.16 - 0.012 * level) * (1, 0.75, 0.45)[offer], (0.25, 0.45, 0.6)[offer]
-        np.add.at(moves[level, offer], [min(level + 1, 11), level, max(level - 1, 0)], stays * np.array([up, 0.7 - up, 0.3]))
+        np.add.at(
+            moves[level, offer], [min(level + 1, 11), level, max(level - 1, 0)], stays * np.array([up, 0.7 - up, 0.3])
+        )
         pay[level, offer] = 10 + 2 * level - (0, 4, rng.uniform(9, 14))[offer]
     return Truth(moves, pay, 8, np.zeros(12, int), np.repeat([1 / 4, 0], [4, 8]), Objective(0.98), 36)
 
@@ -79,7 +83,11 @@ def queue(rng):
     moves, pay, arrives = np.zeros((20, 3, 20)), np.zeros((20, 3)), rng.uniform(0.3, 0.36)
     for waiting, speed in itertools.product(range(20), range(3)):
         served = (0.3, 0.45, 0.6)[speed]
-        np.add.at(moves[waiting, speed], [min(waiting + 1, 19), max(waiting - 1, 0), waiting], [arrives, served, 1 - arrives - served])
+        np.add.at(
+            moves[waiting, speed],
+            [min(waiting + 1, 19), max(waiting - 1, 0), waiting],
+            [arrives, served, 1 - arrives - served],
+        )
         pay[waiting, speed] = -waiting - (1, 3, 7)[speed]
     return Truth(moves, pay, 1, np.digitize(np.arange(20), [8, 14]), np.eye(20)[0], Objective(average=True), 500)
 
@@ -89,7 +97,9 @@ def tangle(rng, states=40, objective=Objective(0.9)):  # noqa: B008
     moves = np.zeros((states, 3, states))
     for row in moves.reshape(-1, states):
         row[rng.choice(states, 3, replace=False)] = rng.dirichlet(np.ones(3))
-    return Truth(moves, rng.random((states, 3)), 0.5, rng.integers(3, size=states), np.full(states, 1 / states), objective, 30)
+    return Truth(
+        moves, rng.random((states, 3)), 0.5, rng.integers(3, size=states), np.full(states, 1 / states), objective, 30
+    )
 
 
 def season(rng):
@@ -151,7 +161,9 @@ def log_of(truth, rows, rng):
             parts.append(np.column_stack([unit, state, action, reward, after == states]))
             unit, state = unit[after < states], after[after < states]
     table = np.concatenate(parts)
-    frame = pd.DataFrame(table[table[:, 0].argsort(kind="stable")[:rows]], columns=["episode", "state", "action", "reward", "done"])
+    frame = pd.DataFrame(
+        table[table[:, 0].argsort(kind="stable")[:rows]], columns=["episode", "state", "action", "reward", "done"]
+    )
     return frame.astype({"episode": int, "state": int, "action": int, "done": bool})
 
 

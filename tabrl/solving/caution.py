@@ -11,7 +11,8 @@ from tabrl.solving.evidence import PEERS, Evidence
 
 CAUTION = 0.5  # standard errors; ordinary noise cancels over many states, and large losses are charged apart
 FEW = 5  # with no more rows than this, no lead is enough to depart from a firm habit
-SLACK = 0.3
+ELSEWHERE = 0.2  # what a row of the same departure in another state counts for, at most
+SLACK = 0.3  # standard errors that are added to the spread of a group's leads, since a few may agree by chance
 
 
 class Choice(NamedTuple):
@@ -23,7 +24,7 @@ class Choice(NamedTuple):
 def choose(practice: Evidence, now: Evidence, rng: np.random.Generator) -> Choice:
     """The optimum of the model with charges, which are judged by the values of the policy that is `now` in hand."""
     counts, shares, habit, actions = now.log.counts, now.log.shares, now.habit, now.mdp.actions
-    own, hazard = now.variance(PEERS), now.hazard()
+    own, hazard = now.variance(PEERS), now.hazard() + 2 * now.unseen
     state, action = here = np.nonzero(now.mdp.allowed & (habit[:, None] != np.arange(actions)))
     usual = state, habit[state]
     lead, variance = now.q[here] - now.q[usual], own[here] + own[usual] + now.inherited(own, rng)[here]
@@ -31,7 +32,8 @@ def choose(practice: Evidence, now: Evidence, rng: np.random.Generator) -> Choic
     likely, variance, weight = _shrunk(lead, variance, 1 / (1 / counts[here] + 1 / counts[usual]), departure)
     # Where practice is evenly mixed, either action departs from it as much as the other, so neither is favoured.
     firmness = (shares[usual] - shares[here]) / (shares[usual] + shares[here])
-    doubt = CAUTION * np.sqrt(variance) + np.maximum(likely, 0) * FEW / counts[here]
+    support = counts[here] + ELSEWHERE * (1 - weight) * (np.bincount(departure, counts[here])[departure] - counts[here])
+    doubt = CAUTION * np.sqrt(variance) + np.maximum(likely, 0) * FEW / support
     charge, trust = (1 - shares) * hazard, np.zeros(shares.shape)
     charge[here] += lead - likely + firmness * doubt
     trust[here] = weight
@@ -54,7 +56,7 @@ def _shrunk(leads: Floats, variance: Floats, weight: Floats, group: Integers) ->
     centre, rest = total(weight * leads), np.maximum(1 - total(weight**2), 1e-9)
     noise = total(weight * (1 - weight) * variance) / rest
     spread = np.maximum(total(weight * (leads - centre) ** 2) / rest - noise, 0)
-    spread += SLACK * noise * np.sqrt(2 * (1 - rest) / rest)  # a few leads may agree by chance
+    spread += SLACK * noise * np.sqrt(2 * (1 - rest) / rest)
     pull = np.where(rest > 1e-9, variance / np.maximum(variance + spread, 1e-300), 0)
     left = (1 - pull) * variance + pull**2 * total(weight**2 * (variance + spread))
     return leads + pull * (centre - leads), np.minimum(variance, left), 1 - pull

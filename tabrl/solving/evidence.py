@@ -11,8 +11,9 @@ from tabrl.models.estimating import HABIT
 from tabrl.models.mdp import MDP
 from tabrl.planning.objective import Objective
 
-RUIN = 20  # a loss that no row shows is taken to be this many times an ordinary reward
-WILD = 3  # peers are wild if their variance is over this many times that of the whole log
+RUIN = 10  # a loss that no row shows is taken to be this many times an ordinary reward,
+SHUNNED = 3  # or this many over the share of rows, for what practice all but avoids: it may know why
+WILD = 3  # peers are wild if their variance is over this many times that of practice's habits
 PEERS = 100  # until an action has about this many rows in a state, its peers' rows say more of its risks than its own
 PRIOR = 10  # the same, for its ordinary noise
 SWEEPS = 200  # errors are followed this many steps back
@@ -59,9 +60,10 @@ class Evidence:
 
     def hazard(self) -> Floats:
         """What each action may lose on average to large losses that its own rows have so far been spared."""
-        counts, overall = np.maximum(self.log.counts, 1), self._squares.sum() / max(self._freedom.sum(), 1)
+        counts, usual = np.maximum(self.log.counts, 1), (np.arange(self.mdp.states), self.habit)
+        overall = self._squares[usual].sum() / max(self._freedom[usual].sum(), 1)
         wildness = np.maximum(self._peers_variance.max(axis=0) - WILD * overall, 0)
-        return np.sqrt(wildness / counts * PEERS / (PEERS + counts)) * self.mdp.allowed + 2 * self.unseen
+        return np.sqrt(wildness / counts * PEERS / (PEERS + counts)) * self.mdp.allowed
 
     @functools.cached_property
     def unseen(self) -> Floats:
@@ -69,7 +71,9 @@ class Evidence:
         sizes = self.log.counts * self.mean(abs(self.mdp.reward))
         rows = np.maximum(self._among_peers(self.log.counts), 1)
         ordinary = np.maximum(self._among_peers(sizes) / rows, sizes.sum() / self.log.rows)
-        return (RUIN * ordinary / rows).max(axis=0) * self.mdp.allowed
+        shunned = SHUNNED / np.maximum(self.log.shares, rows[1] / self.log.rows)
+        each = ordinary / rows
+        return np.maximum(RUIN * each[0], np.maximum(RUIN, shunned) * each[1]) * self.mdp.allowed
 
     def inherited(self, own: Floats, rng: np.random.Generator) -> Floats:
         """The variance that each action's lead over the habit inherits from the states that follow.
@@ -80,7 +84,9 @@ class Evidence:
 
         mdp, gamma, pairs = self.mdp, self.objective.gamma, np.flatnonzero(self.mdp.allowed)
         on, state, row = ~mdp.terminated, pairs // mdp.actions, np.cumsum(mdp.allowed) - 1
-        moves = sparse.csr_array((gamma * mdp.probability[on], (row[self.pair[on]], mdp.after[on])), (len(pairs), mdp.states))
+        moves = sparse.csr_array(
+            (gamma * mdp.probability[on], (row[self.pair[on]], mdp.after[on])), (len(pairs), mdp.states)
+        )
         chain = sparse.csr_array((self.shares.flat[pairs], (state, row[pairs])), (mdp.states, len(pairs))) @ moves
         chain.eliminate_zeros()
         draws = int(np.clip(1e6 / max(moves.nnz, 1), 8, 64))
