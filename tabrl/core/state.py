@@ -191,7 +191,8 @@ def rewinder(part: Part) -> Callable[[], None]:
 
 
 def _fields(part: Part) -> dict[str, Field]:
-    return _inherited_fields(part.__class__)
+    cls: type = part.__class__
+    return _inherited_fields(cls)
 
 
 @functools.cache

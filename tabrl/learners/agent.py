@@ -119,7 +119,7 @@ class Agent:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
-                object.__setattr__(self, field.name, _checked(field, _kinds(type(self))[field.name], value))
+                object.__setattr__(self, field.name, _checked(field, self._kinds()[field.name], value))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.settings().items())})"
@@ -138,7 +138,23 @@ class Agent:
     @classmethod
     def schedules(cls) -> list[str]:
         """The settings that take a schedule."""
-        return [name for name, kind in _kinds(cls).items() if kind is Schedule]
+        return [name for name, kind in cls._kinds().items() if kind is Schedule]
+
+    @classmethod
+    @functools.cache
+    def _kinds(cls) -> dict[str, Any]:
+        """What each setting takes, by its annotation and its default: Schedule, bool, int, float or str."""
+
+        def members(hint: Any) -> list[Any]:
+            return [member for inner in typing.get_args(hint) for member in members(inner)] or [hint]
+
+        hints, kinds = typing.get_type_hints(cls), {}
+        for field in dataclasses.fields(cls):
+            named = members(hints[field.name])
+            if Exponential in named or isinstance(field.default, Schedule):
+                named = [Schedule]
+            kinds[field.name] = next((kind for kind in (Schedule, float, int, bool, str) if kind in named), float)
+        return kinds
 
     def replace(self, **settings: Any) -> Self:
         for name in settings.keys() - vars(self).keys():
@@ -207,22 +223,6 @@ def saved_agent(name: str, **settings: Any) -> Agent:
 
 class UnknownAgentError(TabrlError):
     """A file names a user's learner whose class has not been defined."""
-
-
-@functools.cache
-def _kinds(cls: type[Agent]) -> dict[str, Any]:
-    """What each setting takes, by its annotation and its default: Schedule, bool, int, float or str."""
-
-    def members(hint: Any) -> list[Any]:
-        return [member for inner in typing.get_args(hint) for member in members(inner)] or [hint]
-
-    hints, kinds = typing.get_type_hints(cls), {}
-    for field in dataclasses.fields(cls):
-        named = members(hints[field.name])
-        if Exponential in named or isinstance(field.default, Schedule):
-            named = [Schedule]
-        kinds[field.name] = next((kind for kind in (Schedule, float, int, bool, str) if kind in named), float)
-    return kinds
 
 
 def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:

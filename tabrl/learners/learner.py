@@ -140,20 +140,20 @@ class Learner(Part):
     def _probabilities(self) -> Floats:
         tabulated = _Propensities(self)
         compiled(tabulated.fill)()
-        return tabulated.values / tabulated.values.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return tabulated.values / tabulated.values.sum(axis=1, keepdims=True)
 
     # Python: what the rest of tabrl asks. Rows past the state map's count are spare.
 
     def values(self) -> Floats:
         """Rows × actions, as a live view."""
-        return self.table.stored()  # type: ignore[no-any-return]
+        return self.table.stored()
 
     def policy(self) -> Floats | None:
         """The probability of each action in each row, or None if the policy is greedy on `values`."""
         return None
 
     def visits(self) -> Integers:
-        return self.table.stored_visits()  # type: ignore[no-any-return]
+        return self.table.stored_visits()
 
     def allowed(self) -> Flags:
         """Rows × actions, by the mask last seen in each state."""

@@ -12,7 +12,7 @@ class RandomLearner(Learner):
 
     def policy(self) -> Floats:
         allowed = self.allowed()
-        return allowed / allowed.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return allowed / allowed.sum(axis=1, keepdims=True)
 
 
 class RandomAgent(Agent):

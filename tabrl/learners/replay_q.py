@@ -120,7 +120,7 @@ class ReplayLearner(Learner):
                 average[row, action] += AVERAGING * (weights[row, action] + level - average[row, action])
 
     def values(self) -> Floats:
-        return self.average  # type: ignore[no-any-return]
+        return self.average
 
     def unsettled(self) -> str:
         return "it is too early to tell" if self.newest < 2 * ANNEALING else self.progress.unsettled()

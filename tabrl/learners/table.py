@@ -85,11 +85,11 @@ class Table(Part):
         self.visits[row, action] += 1
 
     def current(self, row: int, action: int) -> float:
-        return self.q[row, action]  # type: ignore[no-any-return]
+        return self.q[row, action]
 
     def read(self, values: Any, row: int, action: int) -> float:
         """From an array like `stored()`."""
-        return values[row, action]  # type: ignore[no-any-return]
+        return values[row, action]
 
     def spread(self, values: Any, row: int, action: int, amount: float) -> None:
         """Raise what `read` gives."""
@@ -98,7 +98,7 @@ class Table(Part):
     def is_tied(self, row: int) -> bool:
         """Whether several actions are best."""
         ties = self.ties[row]
-        return ties & (ties - 1) != 0 if self.width() <= FIXED_WIDTH else ties == SEVERAL  # type: ignore[no-any-return]
+        return ties & (ties - 1) != 0 if self.width() <= FIXED_WIDTH else ties == SEVERAL
 
     def tries(self, row: int, action: int) -> int:
         return int(self.visits[row, action])

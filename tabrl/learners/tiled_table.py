@@ -96,11 +96,11 @@ class TiledTable(Table):
 
     def current(self, row: int, action: int) -> float:
         self.q[row, action] = self.read(self.weights, row, action)
-        return self.q[row, action]  # type: ignore[no-any-return]
+        return self.q[row, action]
 
     def max(self, row: int) -> float:
         self.refresh(row)
-        return self.best[row]  # type: ignore[no-any-return]
+        return self.best[row]
 
     def greedy(self, row: int, bits: int) -> int:
         self.refresh(row)

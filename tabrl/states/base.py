@@ -39,7 +39,7 @@ class StateMap(Part):
 
     def value(self, q: Any, row: int, action: int) -> float:
         """An action's value in the state last mapped, which gave `row`."""
-        return q[row, action]  # type: ignore[no-any-return]
+        return q[row, action]
 
     def row(self, observation: Any) -> int:
         """The row, or INVALID, after which `complaint` says why. A map that grows gives a new state a new row."""

@@ -79,8 +79,9 @@ def choose_map(space: Any, wish: States, sample: Callable[[], list[Any]] | None,
             f"states must be tabrl.Bins(...), Tiles(...), Growing() or a function of the observation, not {wish!r}"
         )
     grid, play = wish if isinstance(wish, Bins | Tiles) else None, functools.cache(sample or _no_sample)
+    ends: list[Any] = [grid.low, grid.high] if grid else []
     if space is None and grid:
-        sized = [value for value in (grid.low, grid.high) if np.ndim(value)]
+        sized = [value for value in ends if np.ndim(value)]
         space = spaces.Box(-np.inf, np.inf, (np.size((sized or play())[0]),))
     leaves = list(_leaves(space, ()))
     if grid and not any(isinstance(leaf, spaces.Box) for _, leaf in leaves):
@@ -98,7 +99,7 @@ def choose_map(space: Any, wish: States, sample: Callable[[], list[Any]] | None,
     if isinstance(wish, Tiles):
         usual = min(max(32, 4 * len(axes)), MOST_TILINGS)
         tilings = usual if wish.tilings is None else whole("tilings", wish.tilings, 1, MOST_TILINGS)
-        if sample and wish.count is None and None in (*np.ravel(wish.low), *np.ravel(wish.high)):
+        if sample and wish.count is None and None in np.hstack(ends).tolist():
             axes = [_narrowed(axis, *bounds) for axis, bounds in zip(axes, seen().T.tolist(), strict=True)]
         return lay_tiles(_binned(axes, wish, seen), paths, tilings, uniform=wish.count is not None)
     axes = _binned(axes, grid or Bins(), seen)
