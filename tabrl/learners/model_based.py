@@ -131,7 +131,8 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
         return min(steps, self.next_review() - self.steps)
 
     def next_review(self) -> int:
-        return self.reviewed + max(16, self.reviewed // 3)
+        """A review costs in proportion to the model, so there is at least a step between two for each pair in it."""
+        return self.reviewed + max(16, self.reviewed // 3, self.pairs_then)
 
     def review(self) -> None:
         """Solve the model, to aim the survey and the practice, and to see whether the policy has changed."""
