@@ -78,9 +78,6 @@ class Smartcab(SensingWorld):
         """The most other cars that there may be."""
         return MOST_CARS
 
-    def saved(self) -> tuple[str, ...]:
-        return "destination", "deadline", "time", "arrived", "offences"
-
     def spot(self) -> int:
         return int(self.traffic.cars[-1, SPOT])
 

@@ -50,9 +50,6 @@ class Traffic(Part):
         self.ahead = 4 * (y % height * width + x % width) + heading
         self.ahead.flags.writeable = False
 
-    def saved(self) -> tuple[str, ...]:
-        return "cars", "periods", "countdowns", "open_axis", "waiting"
-
     def position(self, spot: int) -> tuple[int, int]:
         return (spot >> 2) % self.width, (spot >> 2) // self.width
 
