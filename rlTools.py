@@ -7,10 +7,10 @@ import math
 import os
 import pickle
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,16 +23,15 @@ from tabrl.core.pickles import unpickle_array
 from tabrl.display.frames import as_rgb, stamped
 from tabrl.display.progress import reporting
 from tabrl.display.video import recording, with_totals
-from tabrl.learners.schedules import Budget
 from tabrl.learners.table import filled
-from tabrl.problems.problem import Problem, as_problem
-from tabrl.states.base import StateMap
+from tabrl.problems.making import is_file, is_maker
+from tabrl.problems.problem import as_problem
+from tabrl.problems.recognising import gymnasium_class
 from tabrl.states.cells import Axis, Cells, NotWholeError
-from tabrl.training.driver import Driver
-from tabrl.training.loop import CompiledDriver
-from tabrl.training.plan import Plan, path_for
-from tabrl.training.python_driver import PythonDriver
+from tabrl.training.episodic import Episodic
+from tabrl.training.settings import choose_states
 from tabrl.views.footage import Footage
+from tabrl.views.watching import check_draws
 from tabrl.worlds.catalogue import WORLDS
 
 __all__ = ["choose", "loadPolicy", "mapState", "recordVideo", "runEpisode", "savePolicy", "simulate"]
@@ -40,6 +39,12 @@ __all__ = ["choose", "loadPolicy", "mapState", "recordVideo", "runEpisode", "sav
 START_VALUE = 0.333
 FPS = 15
 NEW_TABLE = np.zeros(1)
+
+Result = TypeVar("Result")
+
+_last: list[
+    "_Course"
+] = []  # runEpisode's last, since scripts call it in a loop and setting up takes many episodes' time
 
 
 def simulate(
@@ -57,24 +62,31 @@ def simulate(
 
     With alpha, gamma and epsilon all 0 it only validates, for every round. A given `policy` is continued in place.
     `states` gives each layer's size, in order. Returns (policy, training returns, validation returns).
+
+    >>> policy, training, validation = simulate(tabrl.make("minirace"), 0.2, 0.9, 10, 3, 0.05, cutoff=100, layer1=13)
+    >>> policy.shape
+    (13, 3)
     """
-    rounds, agent = whole("num_episodes", num_episodes), tabrl.Sarsa(alpha, gamma, epsilon, START_VALUE)
-    for name in {"alpha", "gamma", "epsilon"} - agent.settings().keys():
-        raise TabrlError(f"{name} must be a number, not None")
-    training: list[float] = []
-    validation: list[float] = []
-    with _Course(env, policy, num_actions, cutoff, states) as course, reporting(True, "simulating") as report:
-        learner = course.driver(agent, rounds) if alpha or gamma or epsilon else None
-        validator = course.driver(_tester(0), rounds, sharing=learner)
-        for done in range(rounds):
-            if learner:
-                training.append(learner.episode())
-            validation.append(validator.episode())
-            if learner and validation[-1] >= cutoff:
-                break
-            if done % (1 + rounds // 200) == 0:
-                report(done / rounds)
-    return course.policy, training, validation
+    rounds, agent = whole("num_episodes", num_episodes), _sarsa(alpha, gamma, epsilon)
+    course, seeds = _Course(env, policy, num_actions, states), (_seed(), _seed())
+
+    def play() -> tuple[AnyArray, list[float], list[float]]:
+        training: list[float] = []
+        validation: list[float] = []
+        learner = course.episodic(agent, cutoff, seeds[0]) if alpha or gamma or epsilon else None
+        validator = course.episodic(_sarsa(0, 0, 0), cutoff, seeds[1], sharing=learner)
+        with reporting(True, "simulating") as report:
+            for done in range(rounds):
+                if learner:
+                    training.append(learner.episode())
+                validation.append(validator.episode())
+                if learner and validation[-1] >= cutoff:
+                    break
+                if done % (1 + rounds // 200) == 0:
+                    report(done / rounds)
+        return course.policy, training, validation
+
+    return course.run(play, agent)
 
 
 def runEpisode(
@@ -90,7 +102,12 @@ def runEpisode(
 ) -> tuple[Any, ...]:
     """One episode, which updates `policy` in place if `training`.
 
-    Returns (policy, total reward) or, with `record`, (policy, total reward, frames, running totals).
+    Returns (policy, total reward) or, with `record`, (policy, total reward, frames, totals), where each frame is taken
+    before its step, beside the total so far. The other arguments are as in `simulate`.
+
+    >>> frames, totals = runEpisode(tabrl.make("minirace"), np.zeros((13, 3)), False, True, cutoff=1, layer1=13)[2:]
+    >>> len(frames), totals
+    (1, [0.0])
     """
     if training and not alpha and not gamma:
         warnings.warn("training needs alpha and gamma, so this episode only tests", stacklevel=2)
@@ -101,19 +118,21 @@ def runEpisode(
         warnings.warn("training with no epsilon never explores", stacklevel=2)
     elif not training and (alpha or gamma):
         warnings.warn("alpha and gamma are ignored when testing", stacklevel=2)
-    agent = tabrl.Sarsa(alpha, gamma, epsilon or 0, START_VALUE) if training else _tester(epsilon or 0)
-    with _Course(env, policy, None, cutoff, states, in_python=record) as course:
-        driver = course.driver(agent, 1)
-        if not record:
-            return course.policy, driver.episode()
-        assert isinstance(driver, PythonDriver)
-        with course.problem.rendering():
-            footage = driver.watcher = Footage(course.problem)
-            return course.policy, driver.episode(), footage.frames(), footage.totals
+    agent, seed = _sarsa(*((alpha, gamma) if training else (0, 0)), epsilon or 0), _seed()
+    course = _last.pop() if _last else None
+    if not (course and course.is_for(env, policy, states)):
+        course = _Course(env, policy, None, states)
+    result = course.run(lambda: (course.filmed if record else course.played)(agent, cutoff, seed), agent)
+    _last[:] = [course] if course.lasts else []
+    return course.policy, *result
 
 
 def mapState(state: Any, states: Mapping[str, int] | Sequence[int]) -> int:
-    """The row of a state. A layer of size n is centred on zero, and layers combine row-major."""
+    """The row of a state. A layer of size n is centred on zero, and layers combine row-major.
+
+    >>> mapState([0, 0], {"layer1": 15, "layer2": 15})
+    112
+    """
     named = states if isinstance(states, Mapping) else {f"layer{at}": size for at, size in enumerate(states, 1)}
     try:
         return _layers(tuple(named.items())).find(state)
@@ -122,7 +141,11 @@ def mapState(state: Any, states: Mapping[str, int] | Sequence[int]) -> int:
 
 
 def choose(policy: AnyArray, state: int, epsilon: float) -> int:
-    """An ε-greedy action for a row of the table, with ties broken at random."""
+    """An ε-greedy action for a row of the table, with ties broken at random.
+
+    >>> choose(np.array([[0.0, 2.0, 1.0]]), 0, epsilon=0)
+    1
+    """
     values = np.asarray(policy[whole("the row", state, 0, len(policy) - 1)])
     if np.isnan(values).any():
         raise TabrlError(f"row {state} of the policy table holds NaN")
@@ -195,8 +218,16 @@ def _dated(folder: FilePath, pattern: str) -> Iterator[Path]:
         raise
 
 
-def _tester(epsilon: float) -> tabrl.Sarsa:
-    return tabrl.Sarsa(0, 0, epsilon, START_VALUE)
+def _sarsa(alpha: Any, gamma: Any, epsilon: Any) -> tabrl.Sarsa:
+    return _agent(number("alpha", alpha), number("gamma", gamma), number("epsilon", epsilon), START_VALUE)
+
+
+_agent = functools.lru_cache(maxsize=8)(tabrl.Sarsa)
+
+
+def _seed() -> int:
+    """From NumPy's own generator, so that `np.random.seed` makes a script repeatable."""
+    return int(np.random.random() * 2**53)
 
 
 @functools.lru_cache(maxsize=64)
@@ -217,30 +248,22 @@ def _with_advice(error: NotWholeError) -> TabrlError:
 
 
 class _Course:
-    """One call's problem, layers and table. Leaving it puts what was learned into the caller's array."""
+    """An environment, its layers and the caller's table."""
 
-    def __init__(
-        self, env: Any, policy: Any, actions: int | None, cutoff: float, layers: dict[str, int], in_python: bool = False
-    ) -> None:
-        self.problem: Problem = as_problem(env)
-        self.cutoff, self.in_python = math.inf if cutoff == math.inf else number("cutoff", cutoff), in_python
-        new = policy is None or np.shape(policy) == NEW_TABLE.shape
+    def __init__(self, env: Any, policy: Any, actions: int | None, layers: dict[str, int]) -> None:
+        problem, new = as_problem(env), policy is None or np.shape(policy) == NEW_TABLE.shape
         if not new and not (isinstance(policy, np.ndarray) and policy.dtype.kind == "f" and policy.ndim == 2):
-            given = (
-                f"{policy.dtype} in the shape {policy.shape}"
-                if isinstance(policy, np.ndarray)
-                else f"a {type(policy).__name__}"
-            )
+            array = isinstance(policy, np.ndarray)
+            given = f"{policy.dtype} in the shape {policy.shape}" if array else f"a {type(policy).__name__}"
             raise TabrlError(
                 f"the policy table must be a NumPy array of floats in the shape (states, actions), not {given}"
             )
-        self.actions = self.problem.action_map(
-            policy.shape[1] if actions is None and not new and self.problem.spaces[1] is None else actions
-        )
-        declared = not layers and self.problem.spaces[0] is not None
-        self.states: StateMap = (
-            self.problem.state_map(None, self.actions) if declared else clone(_layers(tuple(layers.items())))
-        )
+        observation_space, action_space = problem.spaces
+        self.actions = problem.action_map(policy.shape[1] if actions is action_space is None and not new else actions)
+        if layers or observation_space is None:
+            self.states = clone(_layers(tuple(layers.items())))
+        else:
+            self.states = clone(choose_states(problem, problem.preset.states if problem.preset else None))
         if self.states.grows:
             raise TabrlError("this environment's states do not fit one fixed table; give layers, or use tabrl.train")
         shape = self.states.count, len(self.actions.choices)
@@ -250,34 +273,65 @@ class _Course:
                 f"the policy table has the shape {self.policy.shape}, but the layers and actions need {shape}"
             )
         self.q = np.require(self.policy, float, ["C", "W", "A", "E"])
-        if not np.isfinite(self.q).all():
-            raise TabrlError("the policy table holds NaN or infinity")
+        self.problem, self.env, self.setup = problem, env, _setup(env, self.policy, layers)
+        registered = getattr(problem.spec, "id", None), problem.limit
+        self.limit = None if registered in [(entry.id, entry.limit) for entry in WORLDS.values()] else problem.limit
+        # It may serve again only if it holds no copy of something that the user could change meanwhile.
+        self.lasts = problem.is_fixed and not (is_file(env) if isinstance(env, str) else is_maker(env))
+        self.player: Episodic | None = None
 
-    def driver(self, agent: tabrl.Sarsa, episodes: int, sharing: Driver | None = None) -> Driver:
-        problem, seed = self.problem, int(np.random.randint(2**31))
+    def is_for(self, env: Any, policy: Any, layers: dict[str, int]) -> bool:
+        return env is self.env and policy is self.policy and _setup(env, policy, layers) == self.setup
+
+    def run(self, play: Callable[[], Result], agent: tabrl.Sarsa) -> Result:
+        """Play from the caller's array as it now is, and leave in it whatever is learned, even on an error."""
         if agent.alpha and not self.policy.flags.writeable:
             raise TabrlError("the policy table is read-only, so it cannot be trained; pass a copy")
-        why_python, masked = path_for(problem, self.states)
-        registered = getattr(problem.spec, "id", None), problem.limit
-        own_limit = None if registered in [(entry.id, entry.limit) for entry in WORLDS.values()] else problem.limit
-        cap = own_limit or int(min(max(100_000, 10 * self.cutoff), 10**8) if self.cutoff < math.inf else 10**6)
-        plan = Plan(agent, Budget(episodes=max(episodes, 1)), self.actions, cap, masked or self.in_python)
-        step = plan.new_step(self.states, seed, self.q, keep=1, cutoff=self.cutoff)
-        step.recorder.room()
-        if sharing:
-            step.learner.table = sharing.step.learner.table
-        if problem.world is None or why_python or self.in_python:
-            return PythonDriver(problem, plan, self.states, step, seed)
-        return CompiledDriver(problem.world, self.states, self.actions, step, seed)
+        if not np.isfinite(self.policy).all():
+            raise TabrlError("the policy table holds NaN or infinity")
+        start = self.policy if self.lasts else self.policy.copy()  # a user's world may have to start again in Python
 
-    def __enter__(self) -> "_Course":
-        return self
+        def attempt(problem: object) -> Result:
+            if self.q is not start:
+                self.q[:] = start
+            return play()
 
-    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
-        if self.q is not self.policy and self.policy.flags.writeable:
-            self.policy[:] = self.q
-        if isinstance(error, NotWholeError):
+        try:
+            return self.problem.falling_back(attempt)
+        except NotWholeError as error:
             raise _with_advice(error) from None
+        finally:
+            if self.q is not self.policy and agent.alpha:
+                self.policy[:] = self.q
+
+    def episodic(self, agent: tabrl.Sarsa, cutoff: float, seed: int, **options: Any) -> Episodic:
+        return Episodic(self.problem, self.states, self.actions, self.q, agent, *self._ends(cutoff), seed, **options)
+
+    def played(self, agent: tabrl.Sarsa, cutoff: float, seed: int) -> tuple[Any, ...]:
+        if self.player and self.lasts:
+            self.player.aim(agent, *self._ends(cutoff), seed)
+        else:  # a Gymnasium task is stepped itself, since its table or twin would be such a copy
+            self.player = self.episodic(agent, cutoff, seed, in_python=bool(gymnasium_class(self.problem.env)))
+        return (self.player.episode(),)
+
+    def filmed(self, agent: tabrl.Sarsa, cutoff: float, seed: int) -> tuple[Any, ...]:
+        check_draws(self.problem)
+        player = self.episodic(agent, cutoff, seed, in_python=True)
+        assert player.simulator
+        footage = player.watcher = Footage(player.simulator)
+        with player.simulator.rendering():
+            return player.episode(), footage.frames(), footage.totals
+
+    def _ends(self, cutoff: float) -> tuple[float, int]:
+        """The return and the step at which an episode is cut off."""
+        if cutoff == math.inf:
+            return math.inf, self.limit or 10**6
+        return number("cutoff", cutoff), self.limit or int(min(max(100_000, 10 * cutoff), 10**8))
+
+
+def _setup(env: Any, policy: AnyArray, layers: dict[str, int]) -> tuple[Any, ...]:
+    """What a course takes for granted of the same environment and array."""
+    return getattr(env, "step", None), getattr(env, "_max_episode_steps", None), policy.shape, *layers.items()
 
 
 def _example() -> None:

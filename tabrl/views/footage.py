@@ -7,35 +7,36 @@ import numpy as np
 
 from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError
+from tabrl.core.fingerprint import is_ours
 from tabrl.core.part import clone
-from tabrl.problems.problem import Problem
-from tabrl.views.watching import check_draws, picture
-from tabrl.worlds.env import WorldEnv, picture_of
+from tabrl.problems.simulators import Simulator, WorldSimulator
+from tabrl.worlds.env import picture_of
 from tabrl.worlds.world import World
 
-MOST_DRAWN = 1000  # frames of a compiled world that are drawn at once; 20,000 of them would fill 9 GB
+MOST_DRAWN = 1000  # frames of a built-in world that are drawn at once; 20,000 of them would fill 9 GB
 
 
 class Footage:
-    """A watcher for a PythonDriver that keeps a frame and the running total for each step."""
+    """A watcher that keeps, before each step, a frame and the total so far."""
 
-    def __init__(self, problem: Problem) -> None:
-        check_draws(problem)
-        self.env = problem.env
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator = simulator
+        built_in = isinstance(simulator, WorldSimulator) and is_ours(type(simulator.world))
+        self.world = simulator.world if built_in else None  # type: ignore[attr-defined]
         self.kept: list[Any] = []
         self.totals: list[float] = []
 
-    def __call__(self, reward: float | None) -> None:
-        if reward is None:
-            return
-        self.totals.append(float(reward) + (self.totals[-1] if self.totals else 0))
-        frame = clone(self.env.world) if isinstance(self.env, WorldEnv) else picture(self.env)
-        if frame is None:
+    def __call__(self, total: float) -> None:
+        self.totals.append(total)
+        if self.world:
+            self.kept.append(clone(self.world))
+        elif (frame := self.simulator.picture()) is None:
             raise TabrlError("render returned None; to record, it must return the picture as an array")
-        self.kept.append(frame if isinstance(frame, World) else np.array(frame))
+        else:
+            self.kept.append(np.array(frame))
 
     def frames(self) -> Sequence[AnyArray]:
-        if not isinstance(self.env, WorldEnv):
+        if not self.world:
             return self.kept
         return list(_Undrawn(self.kept)) if len(self.kept) <= MOST_DRAWN else _Undrawn(self.kept)
 

@@ -143,9 +143,46 @@ def test_an_error_names_its_cause_and_leaves_the_table_usable(settings, message)
     assert rlTools.runEpisode(Track(), policy, False, x=7)[1] == 1
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_repeated_episodes_follow_each_change_to_the_settings_the_table_and_the_environment(dtype):
+    env, policy = Track(), forward().astype(dtype)
+    assert rlTools.runEpisode(env, policy, False, x=7)[1] == 1 and (policy == forward()).all()
+    rlTools.runEpisode(env, policy, True, False, 1e-12, 0.5, 0.5, x=7)
+    assert rlTools.runEpisode(env, policy, False, x=7)[1] == 1 and policy[:, 2].tolist() == [0.75] * 4 + [1] * 3
+    env.length, policy[0, 2] = 1, 9
+    rlTools.runEpisode(env, policy, True, False, 1e-12, 0.25, 0, x=7)
+    assert policy[:2, 2].tolist() == [7, 0.75]
+    env.step = lambda action: (env.see(), action, True)
+    assert rlTools.runEpisode(env, policy, False, x=7)[1] == 2
+    policy[0, 1] = 8
+    assert rlTools.runEpisode(env, policy, False, x=7)[1] == 1
+    with pytest.raises(ValueError, match="shape"):
+        rlTools.runEpisode(env, policy, False, x=9)
+
+
+@pytest.mark.parametrize(("name", "layers", "shape"), [("minirace", {"x": 13}, (13, 3)), ("Taxi-v4", {}, (500, 6))])
+def test_an_episode_does_not_depend_on_the_calls_before_it(name, layers, shape):
+    def table(envs):
+        np.random.seed(0)
+        policy = np.zeros(shape)
+        totals = [rlTools.runEpisode(env, policy, True, False, 0.3, 0.2, 0.9, 50, **layers)[1] for env in envs]
+        return totals, policy.tolist()
+
+    kept, afresh = table([tabrl.make(name)] * 5), table([tabrl.make(name) for _ in range(5)])
+    assert kept == afresh and len(set(kept[0])) > 1
+
+
+def test_an_edit_to_a_gymnasium_task_takes_effect():
+    env, policy = gymnasium.make("FrozenLake-v1"), np.zeros((16, 4))
+    rlTools.runEpisode(env, policy, False)
+    env.unwrapped.P[0] = {action: [(1.0, 15, 7.0, True)] for action in range(4)}
+    assert rlTools.runEpisode(env, policy, False)[1] == 7
+
+
 def test_recording():
     _, total, frames, totals = rlTools.runEpisode(Track(), forward(), False, True, x=7)
-    assert (total, totals, [frame.argmax() for frame in frames]) == (1, [0, 0, 0, 0, 1], [1, 2, 3, 4, 5])
+    assert (total, totals, [frame.argmax() for frame in frames]) == (1, [0] * 5, [0, 1, 2, 3, 4])
+    assert rlTools.runEpisode(Endless(3), forward(), False, True, cutoff=10, x=7)[3] == [0, 3, 6, 9]
     _, _, frames, totals = rlTools.runEpisode(tabrl.make("minipong", level=1), np.zeros((25, 3)), False, True, dz=25)
     assert tabrl.write_video("a.mp4", frames, totals) == len(decoded("a.mp4")) == len(totals) > 20
 
