@@ -26,7 +26,9 @@ def replacing(path: FilePath) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(target)
     except OSError as error:
-        raise TabrlError(f"cannot write {path}: {error.strerror or error}") from error
+        held = isinstance(error, PermissionError) and os.path.exists(temporary)  # Windows will not replace an open file
+        remedy = "; close any program that has it open" * held
+        raise TabrlError(f"cannot write {path}: {error.strerror or error}{remedy}") from error
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()

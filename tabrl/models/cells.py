@@ -16,7 +16,8 @@ from tabrl.models.tables import Table
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "x", 1], True) | dict.fromkeys(
     ["false", "f", "no", "n", 0, None], False
 )
-_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?")  # 007 and 1e5 are likelier to be codes
+_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})((?:\.[0-9]+)?(?:[eE][-+][0-9]{1,2})?)")  # 007 and 1e5 may be codes
+_MISSING = re.compile(r"nan|na|n/a|<na>|null|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:[%s]\d{3})+"
 
 
@@ -24,7 +25,8 @@ def numbers(table: Table, columns: Sequence[int]) -> list[Floats]:
     """Each column's numbers, with NaN for an empty cell. The columns share one decimal mark."""
     with contextlib.suppress(TypeError, ValueError):
         plain = [table.column(at).to_numpy(float) for at in columns]
-        if table.delimiter != ";" and all(np.isfinite(column).all() for column in plain):
+        doubtful = np.isinf if table.typed else lambda column: ~np.isfinite(column)
+        if table.delimiter != ";" and not any(doubtful(column).any() for column in plain):
             return plain
     distinct = [table.distinct(at) for at in columns]
     mark = _decimal_mark(table, distinct)
@@ -114,17 +116,36 @@ def labels(table: Table, columns: Sequence[int]) -> tuple[list[Integers], list[A
     found = [[label(cell, keep_text) for cell in cells.tolist()] for _, cells in distinct]
     met = dict.fromkeys(value for values in found for value in values if value is not None)
     counted = sorted(value for value in met if isinstance(value, int | float))
-    ordered: list[Any] = [*counted, *(value for value in met if not isinstance(value, int | float))]
-    twins: dict[str, str] = {}
-    for name in ordered[len(counted) :]:
-        if isinstance(name, str) and twins.setdefault(name.casefold(), name) != name:
+    others = [value for value in met if not isinstance(value, int | float)]
+    if counted and not keep_text:  # among numbers, NA is a gap and not North America
+        others = [value for value in others if not _MISSING.fullmatch(str(value))]
+    ordered: list[Any] = [*counted, *others]
+    fractions = (
+        cell.strip()
+        for (_, cells), values in zip(distinct, found, strict=True)
+        for cell, value in zip(cells, values, strict=True)
+        if isinstance(value, float) and isinstance(cell, str)
+    )
+    _refuse_twins(table.headings[columns[0]], [*(value for value in others if isinstance(value, str)), *fractions])
+    number = {value: code for code, value in enumerate(ordered)}
+    pairs = zip(distinct, found, strict=True)
+    return [
+        np.array([*(number.get(value, -1) for value in values), -1], np.int32)[codes] for (codes, _), values in pairs
+    ], ordered
+
+
+def _refuse_twins(heading: str, names: Sequence[str]) -> None:
+    """Idle and idle, or 1.1 and 1.10, are usually one name typed two ways, but may not be."""
+    seen: dict[Hashable, str] = {}
+    for name in names:
+        plain = re.sub(r"(?<=[a-z]{2})\.$", "", unicodedata.normalize("NFKC", name).casefold())
+        if (
+            other := seen.setdefault(float(plain) if "." in plain and _NUMERAL.fullmatch(plain) else plain, name)
+        ) != name:
             raise TabrlError(
-                f"in {table.headings[columns[0]]}, {twins[name.casefold()]!r} and {name!r} differ only in case; "
+                f"in {heading}, {other!r} and {name!r} differ only in case or spelling; "
                 "write them alike if they are the same, or rename one"
             )
-    number = {value: code for code, value in enumerate(ordered)} | {None: -1}
-    pairs = zip(distinct, found, strict=True)
-    return [np.array([*map(number.get, values), -1], np.int32)[codes] for (codes, _), values in pairs], ordered
 
 
 def combined(parts: Sequence[Integers]) -> Integers:

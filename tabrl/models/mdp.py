@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
-from tabrl.core.errors import TabrlError, flag, unknown, whole
+from tabrl.core.errors import TabrlError, flag
 from tabrl.core.files import FilePath
 from tabrl.models import arrays, grid, reading, rules, storing
 from tabrl.models.log import Log
@@ -109,26 +109,6 @@ class MDP:
 
     def action_name(self, action: Any) -> str:
         return self.action_names[action] if self.action_names else str(self.choices[action] if self.choices else action)
-
-    def state_number(self, state: Any) -> int:
-        """For a state given by name or by number."""
-        if not isinstance(state, str):
-            return whole("the state", state, 0, self.states - 1)
-        if state not in self._numbers:
-            raise unknown("state", state, self.state_names[:10_000])
-        return self._numbers[state]
-
-    @functools.cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: state for state, name in enumerate(self.state_names)}
-
-    @functools.cached_property
-    def distinct_observations(self) -> tuple[list[Any], Integers]:
-        """Each observation once, and which of them each state shows."""
-        if self.observations is None:
-            return list(range(self.states)), np.arange(self.states)
-        seen, which = np.unique(self.observations, axis=0, return_inverse=True)
-        return list(seen), which
 
     def from_start(self, values: Floats) -> float:
         """The mean of each state's value, by the chance of starting there."""

@@ -1,7 +1,5 @@
 """A model as plain arrays and JSON values, for files."""
 
-import dataclasses
-import enum
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -10,16 +8,17 @@ import numpy as np
 from tabrl.core.errors import TabrlError
 from tabrl.models.log import Log
 from tabrl.models.outcomes import ARRAYS
+from tabrl.states.named import key_of
 
 WORDS = "state_names", "action_names", "grid", "dimensions", "notes"
 
 
 def to_data(mdp: Any) -> dict[str, Any]:
     data = mdp.arrays() | {name: list(getattr(mdp, name)) for name in WORDS}
-    data |= {"actions": int(mdp.actions), "costs": bool(mdp.costs), "choices": [*map(plain, mdp.choices)]}
+    data |= {"actions": int(mdp.actions), "costs": bool(mdp.costs), "choices": [*map(key_of, mdp.choices)]}
     if mdp.observations is not None:
         is_array = isinstance(mdp.observations, np.ndarray) and mdp.observations.dtype.kind in "biuf"
-        data["observations"] = mdp.observations if is_array else [*map(plain, mdp.observations)]
+        data["observations"] = mdp.observations if is_array else [*map(key_of, mdp.observations)]
     return data | {f"log_{name}": value for name, value in (mdp.log._asdict() if mdp.log else {}).items()}
 
 
@@ -45,26 +44,7 @@ def fields_from(data: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def plain(value: Any) -> Any:
-    """A state or an action as JSON. A file holds no classes, so a dataclass becomes its fields and an enum its name."""
-    if value is None or type(value) in (int, float, str, bool):
-        return value
-    if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, tuple | list):
-        return [*map(plain, value)]
-    if isinstance(value, frozenset):
-        return {"set": sorted(map(plain, value), key=repr)}
-    if dataclasses.is_dataclass(value):
-        return [plain(getattr(value, field.name)) for field in dataclasses.fields(value)]
-    if isinstance(value, enum.Enum):
-        return plain(value.value) if isinstance(value, int | str) else value.name
-    return str(value)
-
-
 def _hashable(value: Any) -> Hashable:
-    if isinstance(value, dict) and isinstance(value.get("set"), list):
-        return frozenset(map(_hashable, value["set"]))
-    if not isinstance(value, list | int | float | str | None):
+    if not isinstance(value, list | tuple | int | float | str | None):
         raise TabrlError("the saved model's states or actions are damaged")
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value

@@ -68,12 +68,16 @@ class Evidence:
     @functools.cached_property
     def unseen(self) -> Floats:
         """What one ruinous row more among an action's peers would take from its mean."""
-        sizes = self.log.counts * self.mean(abs(self.mdp.reward))
         rows = np.maximum(self._among_peers(self.log.counts), 1)
-        ordinary = np.maximum(self._among_peers(sizes) / rows, sizes.sum() / self.log.rows)
+        gains = self._among_peers(self.log.counts * self.mean(self.mdp.reward).clip(min=0)) / rows
+        each = np.maximum(gains, self.ordinary) / rows  # the more that an action pays, the more it may be staking
         shunned = SHUNNED / np.maximum(self.log.shares, rows[1] / self.log.rows)
-        each = ordinary / rows
         return np.maximum(RUIN * each[0], np.maximum(RUIN, shunned) * each[1]) * self.mdp.allowed
+
+    @functools.cached_property
+    def ordinary(self) -> float:
+        """The mean size of a reward."""
+        return float((self.log.counts * self.mean(abs(self.mdp.reward))).sum() / self.log.rows)
 
     def inherited(self, own: Floats, rng: np.random.Generator) -> Floats:
         """The variance that each action's lead over the habit inherits from the states that follow.

@@ -17,7 +17,7 @@ from tabrl.planning.objective import Objective
 from tabrl.solving.caution import FEW, Choice, choose
 from tabrl.solving.evidence import Evidence
 
-Z = 1.96
+Z = 2.25  # standard errors; more than the normal 1.96, since rare events skew the errors and hide from their estimates
 
 
 class Bounded(NamedTuple):
@@ -106,8 +106,10 @@ def _widened(claims: Bounded, one: Evidence, other: Evidence | None = None, vari
         taken += sign * side.visits[:, None] * side.shares
         values += sign * (side.values if side.result.gains is None else side.result.gains)
     variance += one.mdp.from_start((values - one.mdp.from_start(values)) ** 2) / max(one.log.episodes - 1, 1)
-    margin = Z * math.sqrt(variance + (taken**2 * one.variance()).sum() + (taken * one.unseen).sum() ** 2)
-    unknown, (down, up) = taken * one.mean(one.log.unknown), one.unknown_range()
-    more, less = float(unknown.clip(min=0).sum()), -float(unknown.clip(max=0).sum())
-    low, high = claims.low - margin - more * down - less * up, claims.high + margin + more * up + less * down
-    return Bounded(claims.value, low, high)
+    margin = Z * math.sqrt(variance + (taken**2 * one.variance()).sum())
+    # What the log does not show is no noise that cancels. It tells against whichever side takes the action more.
+    sides = np.stack([taken.clip(min=0), -taken.clip(max=0)])
+    unseen = (sides * np.minimum(one.unseen, 2 * one.ordinary)).sum(axis=(1, 2))
+    unknown, (down, up) = (sides * one.mean(one.log.unknown)).sum(axis=(1, 2)), one.unknown_range()
+    below, above = np.hypot(margin, unseen) + np.array([[down, up], [up, down]]) @ unknown
+    return Bounded(claims.value, claims.low - float(below), claims.high + float(above))

@@ -1,4 +1,5 @@
 import csv
+import os
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,15 @@ def test_a_failed_write_leaves_the_older_file_and_nothing_else():
         temporary.write_text("ne")
         raise OSError(28, "No space left on device")
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("a", "old")]
+
+
+def test_a_file_that_another_program_holds_is_named_as_such(monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(TabrlError, match="close any program that has it open"):
+        write_csv("a.csv", ["name"], [])
 
 
 def test_text_stays_text_in_a_spreadsheet():

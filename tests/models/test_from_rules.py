@@ -87,7 +87,7 @@ def through_json(data):
 def test_a_model_comes_back_from_plain_data():
     mdp = tabrl.MDP.from_rules(Shop(np.int64(3), frozenset("ab")), stay, enum.IntEnum("Move", "UP DOWN"), costs=True)
     again = tabrl.MDP.from_data(through_json(mdp.to_data()))
-    assert (again.observations, again.choices, again.costs) == (mdp.observations, [1, 2], True)
+    assert (again.observations, again.choices, again.costs) == ([(3, ("a", "b"))], [1, 2], True)
     assert again.dimensions == ["stock", "staff"] and (again.first == mdp.first).all()
 
 
