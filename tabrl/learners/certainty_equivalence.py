@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 
 from tabrl.core.arrays import Floats, Integers
-from tabrl.core.state import per_pair, scalar
+from tabrl.core.state import per_pair
 from tabrl.learners.experience import AFTER, ENDS, PAIR, REWARD, WEIGHT, Experience, ModelLearner
 from tabrl.models.mdp import MDP
 from tabrl.planning.objective import Objective, UnboundedError
@@ -105,11 +105,6 @@ class CertaintyEquivalent(ModelLearner):
     """A learner whose table serves only to explore. What it recommends is the solution of its model."""
 
     answer = per_pair()
-    answered: bool = scalar(True)  # whether `answer` takes in all that has been seen
-
-    def remember(self, reward: float, after: int, terminated: bool) -> float:
-        self.answered = False
-        return self.model.add(self.pair(), reward, after, terminated)
 
     def learned_model(self) -> LearnedModel:
         return LearnedModel(self.model, self.table.width())
@@ -119,10 +114,9 @@ class CertaintyEquivalent(ModelLearner):
         return learned.recommending(best.q, choices(best))
 
     def conclude(self) -> None:
-        if not self.answered and self.model.pairs:
+        if self.model.pairs:
             learned = self.learned_model()
             self.answer[learned.rows] = self.solution(learned)
-            self.answered = True
 
     def values(self) -> Floats:
         values: Floats = self.answer

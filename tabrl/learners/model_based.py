@@ -94,7 +94,7 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
         self.steps += 1
         self.age += 1
         self.owed += self.share - (self.purpose != SURVEY)
-        self.deviations[self.row, self.action] += self.remember(reward, after, terminated)
+        self.deviations[self.row, self.action] += model.add(pair, reward, after, terminated)
         self.known[self.row], survey.cuts[self.row] = True, 0
         self.markov.add(pair, model.weights[pair], -1 if terminated else after)
         survey.renew(model, self.table, pair)

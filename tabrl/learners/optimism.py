@@ -29,7 +29,7 @@ class OptimisticLearner(SweepingLearner, CertaintyEquivalent):
         """Called before each step's planning."""
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
-        self.remember(reward, after, terminated)
+        self.model.add(self.pair(), reward, after, terminated)
         self.rewards.add(reward, terminated)
         if reward > self.r_max:
             self.r_max = reward + abs(reward)  # overshooting keeps this rare

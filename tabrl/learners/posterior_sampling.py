@@ -39,7 +39,7 @@ class PosteriorSamplingLearner(CertaintyEquivalent):
 
     def learn(self, reward: float, after: int, terminated: bool) -> int:
         self.rewards.add(reward, terminated)
-        self.remember(reward, after, terminated)
+        self.model.add(self.pair(), reward, after, terminated)
         if self.model.weights[self.pair()] == 1:
             self.table.set(self.row, self.action, self.model.expected(self.pair(), self.table, self.gamma))
         self.wait -= 1

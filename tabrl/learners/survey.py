@@ -88,7 +88,7 @@ class Survey(Part):
                 self.end_value = self.start_value
             else:
                 at, change = model.first_into[row], self.backup(table, row)
-            self.credit -= 3
+            self.credit -= 3 + table.width() // 16
             while at and change:
                 pair = model.links[at, PAIR]
                 share = DISCOUNT * change * model.tallies[at, WEIGHT] / model.weights[pair]
