@@ -16,6 +16,7 @@ from tabrl.core.fingerprint import closure_of, fields_of, fingerprint, is_instal
 from tabrl.core.part import Layout, Part, attribute_kind, block_of, class_attributes, lay_out, layout_for
 
 _PYTHON_ONLY = "__init__", "__post_init__", "__repr__", "__str__", "render", "describe", "model", "grades"
+_PLAIN_READS = object.__getattribute__, SimpleNamespace.__getattribute__
 
 Widening = tuple[str, list[int], str]  # an attribute, the way to a number in it, and the type that the number needs
 
@@ -82,8 +83,10 @@ def _identity(value: Any) -> int:
 
 
 def _kind(part: Part, name: str, value: Any, mentioned: bool) -> Any:
-    if hasattr(type(getattr(type(part), name, None)), "__set__"):
-        return None  # a property, which has the last word
+    cls = type(part)
+    intercepted = cls.__setattr__ is not object.__setattr__ or cls.__getattribute__ not in _PLAIN_READS
+    if intercepted or (hasattr(type(getattr(cls, name, None)), "__set__") and not isinstance(value, Part)):
+        return None  # the class has its own say in how this is read or set
     if part.falls_back and any(is_narrow(item) for item in (value if isinstance(value, tuple | list) else [value])):
         return None
     if kind := attribute_kind(type(part), name, value):
@@ -165,9 +168,6 @@ def _blank_helper(cls: type) -> Part:
 
 @functools.cache
 def _adopted_class(cls: type) -> Any:
-    def saved(part: Part) -> tuple[str, ...]:
-        return tuple(changeable(part))
-
     members = {
         **dict.fromkeys(name for base in cls.__mro__ for name in getattr(base, "__slots__", ()) if name[:2] != "__"),
         "__module__": cls.__module__,
@@ -176,7 +176,6 @@ def _adopted_class(cls: type) -> Any:
         "__setstate__": lambda part, state: vars(part).update(state),
         "__setattr__": object.__setattr__,  # even a frozen one is set when a saved run is loaded
         "falls_back": True,
-        "saved": saved,
     }
     return type(cls.__name__, (cls, Part), members)
 

@@ -22,7 +22,7 @@ from tabrl.core.storage import MemberType, PartType, type_of
 _BUILTINS = """abs bool divmod enumerate float hasattr int len list max min print range round slice sorted sum zip"""
 _NUMPY = """all allclose amax amin any append arange argmax argmin argwhere array array_equal asarray bincount
 column_stack concatenate copy count_nonzero cumprod cumsum diag diff digitize dot empty empty_like eye flatnonzero flip
-fliplr flipud full full_like hstack identity interp isclose linspace max mean median min nonzero ones ones_like outer
+fliplr flipud full full_like hstack identity interp isclose linspace max mean min nonzero ones ones_like outer
 prod ravel reshape roll rot90 round searchsorted sort stack std sum trace transpose unique var vstack where zeros
 zeros_like"""
 _ARRAY_MEMBERS = """T all any argmax argmin astype copy cumsum dot dtype fill flatten max mean min ndim nonzero prod
@@ -66,19 +66,30 @@ def require_known(value: Any, loc: Any) -> None:
     source = type(getattr(value, "__self__", value)).__module__
     if any(name in ("random", "_random") or name.startswith("numpy.random") for name in (module, source)):
         raise errors.TypingError("it draws from another generator than self.rng", loc=loc)
-    if not callable(value) or type(value).__module__.startswith("numba."):
-        if isinstance(value, np.ndarray | np.generic | np.dtype | int | float | str | tuple | None) or callable(value):
-            return
-        raise errors.TypingError(f"it uses a {type(value).__name__}", loc=loc)
+    if not callable(value):
+        if not _is_data(value):
+            raise errors.TypingError(f"it uses a {type(value).__name__}", loc=loc)
+        return
+    if type(value).__module__.startswith("numba."):  # Numba's own doing, or ours
+        return
     if isinstance(value, type) and (issubclass(value, np.generic | Exception) or hasattr(value, "_fields")):
         return
     if not isinstance(value, np.ufunc) and not any(value is function for function in _FUNCTIONS):
         raise errors.TypingError(f"it calls {getattr(value, '__name__', type(value).__name__)}", loc=loc)
 
 
+def _is_data(value: Any, arrays: bool = True) -> bool:
+    """Numba makes a constant array read-only, unless it is in a named tuple or is an argument's default."""
+    if isinstance(value, tuple):
+        return all(_is_data(item, arrays and type(value) is tuple) for item in value)
+    return (arrays and type(value) is np.ndarray) or isinstance(value, np.generic | np.dtype | int | float | str | None)
+
+
 def audit(state: Any) -> None:
     """With the types known."""
     function, typemap = state.func_id.func, state.typemap
+    if not _is_data(function.__defaults__, arrays=False):
+        raise errors.TypingError("a default is not a number, a tuple or None", loc=state.func_ir.loc)
     statements = [statement for block in state.func_ir.blocks.values() for statement in block.body]
     numpy = state.metadata["numpy"] = _numpy_scalars(statements, typemap) if function.falls_back else {}
     _audit_attributes([item for item in statements if isinstance(item, ir.SetAttr)], typemap, numpy)
@@ -102,9 +113,13 @@ def _unsafe(statement: Any, typemap: Any) -> str | None:
     if form == "getattr" and isinstance(array := types.unliteral(typemap[value.value.name]), types.Array):
         copies = value.attr == "ravel" and array.layout == "A"  # where NumPy may give a view
         return f"it uses an array's {value.attr}" if copies or value.attr not in _ARRAY_MEMBERS.split() else None
+    if form == "inplace_binop" and isinstance(array := typemap[value.lhs.name], types.Array) and not array.mutable:
+        return "it changes an array that is not the object's own"
     if form == "call":
         callee = getattr(typemap[value.func.name], "typing_key", None)
         most = callee.nin if isinstance(callee, np.ufunc) else 2 if callee in (np.round, np.dot, np.outer) else math.inf
+        if callee is np.power and isinstance(getattr(result, "dtype", result), types.Integer):
+            return "np.power of whole numbers does not compile; use **"
         if len(value.args) > most or "out" in dict(value.kws) or (value.vararg and most < math.inf):
             return "it gives NumPy an `out` array"
     return None

@@ -2,9 +2,11 @@
 
 import contextlib
 import copy
+import enum
+import random
 from collections import deque
 from collections.abc import Iterator
-from types import CellType, FunctionType, ModuleType
+from types import BuiltinMethodType, CellType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,15 +16,17 @@ from tabrl.core.fingerprint import closure_of, fields_of, is_library
 Thing = TypeVar("Thing")
 
 _PLAIN = frozenset([int, float, bool, str, type(None)])
+_SIMPLE = int, float, str, np.generic, set, frozenset, enum.Enum
+_GLOBAL_GENERATORS = random.random.__self__, np.random.rand.__self__  # type: ignore[attr-defined]
 
 
 def independent(thing: Thing, replaced: dict[int, Any] | None = None) -> Thing:
-    """Unlike `copy.deepcopy`, views of one array stay views of one, and closures refer to the copy.
+    """Unlike `copy.deepcopy`, views of one array stay views of one, and closures and methods refer to the copy.
 
     Read-only arrays are shared, and so is whatever cannot be copied, such as an open file. `replaced` maps the ids of
     objects inside to their stand-ins.
     """
-    memo: dict[int, Any] = dict(replaced or {})
+    memo: dict[int, Any] = {id(generator): generator for generator in _GLOBAL_GENERATORS} | (replaced or {})
     inside, cells = list(_inside(thing, set(memo))), {}
     for item in inside:
         if isinstance(item, np.ndarray):
@@ -36,11 +40,14 @@ def independent(thing: Thing, replaced: dict[int, Any] | None = None) -> Thing:
                 item.__kwdefaults__,
             )
             vars(twin).update(vars(item))
-        elif is_library(type(item)) and not isinstance(item, list | tuple | dict | set | deque):
+        elif not isinstance(item, list | tuple | dict | set | deque) and not hasattr(type(item), "__deepcopy__"):
             try:
                 item.__reduce_ex__(4)
             except Exception:
                 memo[id(item)] = item
+    for item in inside:
+        if isinstance(item, BuiltinMethodType) and not isinstance(item.__self__, ModuleType | None):  # `items.append`
+            memo[id(item)] = getattr(copy.deepcopy(item.__self__, memo), item.__name__)
     result = copy.deepcopy(thing, memo)
     for cell, new in cells.values():
         with contextlib.suppress(ValueError):  # an empty cell
@@ -79,13 +86,13 @@ def same(a: Any, b: Any, seen: set[int] | None = None) -> bool:
         return True
     if isinstance(a, np.ndarray):
         return isinstance(b, np.ndarray) and np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
-    if type(a) in _PLAIN or type(b) in _PLAIN or isinstance(a, np.generic | set | frozenset):
-        return not isinstance(b, np.ndarray) and bool(a == b)
+    if isinstance(a, _SIMPLE) or isinstance(b, _SIMPLE):
+        return isinstance(a, _SIMPLE) and isinstance(b, _SIMPLE) and bool(a == b)
     if a.__class__ is not b.__class__:
         return False
     seen.add(id(a))
     if isinstance(a, list | tuple | deque):
-        return len(a) == len(b) and all(same(x, y, seen) for x, y in zip(a, b, strict=True))
+        return len(a) == len(b) and all(x is y or same(x, y, seen) for x, y in zip(a, b, strict=True))
     first, second = (a, b) if isinstance(a, dict) else (fields_of(a), fields_of(b))
     return first.keys() == second.keys() and all(same(first[key], second[key], seen) for key in first)
 

@@ -10,6 +10,7 @@ from numba.core import cgutils, errors, ir, types
 from numba.core.lowering import Lower
 
 from tabrl.core import intrinsics, lines
+from tabrl.core.aliasing import holds_array
 from tabrl.core.auditing import is_narrow
 from tabrl.core.statements import callee, field
 from tabrl.core.storage import WORD
@@ -30,7 +31,7 @@ class GuardedLower(Lower):
                 self._guard_setitem(statement)
             if isinstance(statement, ir.SetAttr):
                 self._set_attribute(statement)
-            else:
+            elif not self._set_slice(statement):
                 super().lower_inst(statement)
         except NotImplementedError as error:
             raise errors.TypingError(f"Numba cannot compile this ({error})", loc=statement.loc) from error
@@ -189,6 +190,24 @@ class GuardedLower(Lower):
             if isinstance(given, types.Number) and (is_narrow(array.dtype) or array.dtype.bitwidth < 64):
                 self._require_within(self._as(statement.value, types.int64), array.dtype)
 
+    def _set_slice(self, statement: Any) -> bool:
+        """`a[1:] = b`, if that is what this is. Numba's own takes seconds to compile the message for a misfit."""
+        if not isinstance(statement, ir.SetItem | ir.StaticSetItem) or not self.func_ir.func_id.func.falls_back:
+            return False
+        index = field(statement, "index_var", statement.index)
+        array, given = self._type(statement.target), self._type(statement.value)
+        if index is None or not (isinstance(array, types.Array) and isinstance(given, types.Array)):
+            return False
+        if holds_array(self._type(index)):
+            return False
+        view = self.context.typing_context.resolve_function_type(operator.getitem, (array, self._type(index)), {})
+        if getattr(view.return_type, "ndim", None) != given.ndim:
+            return False
+        target = self.lower_getitem(view.return_type, None, statement.target, index, view)
+        self._run(_fill, statement.value, extra=((view.return_type, target),))
+        self.decref(view.return_type, target)
+        return True
+
     def _set_attribute(self, statement: Any) -> None:
         """Numba would first cast the value to the attribute's type, which it cannot do for a named tuple."""
         part, given, name = self._type(statement.target), self._type(statement.value), statement.attr
@@ -198,17 +217,16 @@ class GuardedLower(Lower):
             setter(self.builder, (block, self._as(statement.value, given)))
         elif statement.value.name not in self.metadata["updates"]:
             old = self.context.get_getattr(part, name)(self.context, self.builder, part, block, name)
-            replace = _require_same if name in part.layout.aliased else _replace
+            replace = _require_same if name in part.layout.aliased else _fill
             self._run(replace, statement.value, extra=((self.context.typing_context.resolve_getattr(part, name), old),))
 
 
-def _replace(new: Any, old: Any) -> None:
+def _fill(new: Any, old: Any) -> None:
     if new.shape != old.shape:
-        raise ValueError("an array changes its shape")
-    if new.ctypes.data != old.ctypes.data or new.strides != old.strides:
-        values = new.copy()  # it may be another view of the old one
-        for index in np.ndindex(old.shape):
-            old[index] = values[index]
+        raise ValueError("the array is of another shape")
+    values = new.copy()  # it may overlap the old one
+    for index in np.ndindex(old.shape):
+        old[index] = values[index]
 
 
 def _require_same(new: Any, old: Any) -> None:

@@ -45,14 +45,6 @@ class Part:
         """The attributes that change during a run and so go into its file. Inner parts answer for themselves."""
         return ()
 
-    def sound(self) -> bool:
-        """Whether attributes restored from a file are safe for compiled code, which trusts every index."""
-        return True
-
-    def reserve(self, steps: int) -> int:
-        """Grow any store that fills as the run goes on. Returns how many of `steps` there is now room for."""
-        return steps
-
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
         if block := state.pop("_block", None):

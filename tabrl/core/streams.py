@@ -271,3 +271,32 @@ class Stream(Part):
             if name.startswith("_") or not hasattr(np.random.Generator, name):
                 raise AttributeError(f"the random generator has no {name!r}")
             return lambda *given, **named: getattr(self.numpy(), name)(*given, **named)
+
+
+def reseed(generator: Any, seed: int) -> None:
+    """Seed a generator of Python's or NumPy's, in place."""
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(seed).state
+    else:
+        generator.seed(seed % 2**32 if isinstance(generator, np.random.RandomState) else seed)
+
+
+class OwnGenerator:
+    """Another library's generator in the place of a Stream. It is used as it is, and setting `state` seeds it."""
+
+    def __init__(self, generator: Any) -> None:
+        self.generator, self._seed = generator, 0
+
+    @property
+    def state(self) -> int:
+        return self._seed
+
+    @state.setter
+    def state(self, seed: int) -> None:
+        self._seed = seed
+        reseed(self.generator, seed)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "generator":
+            raise AttributeError(name)
+        return getattr(self.generator, name)

@@ -22,25 +22,21 @@ from tabrl.worlds.world import World, started
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
-    """It plays its own copy of a world. `info` holds any `action_mask` and the episode's `metrics` so far.
-
-    `observation` is the last one as the world itself gave it, before it was fitted to the space.
-    """
+    """It plays its own copy of a world. `info` holds any `action_mask` and the episode's `metrics` so far."""
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 8}
 
-    def __init__(self, world: World, render_mode: str | None = None, python: bool = False) -> None:
+    def __init__(self, world: World, render_mode: str | None = None) -> None:
         self.given, self.world = world, started(world, 0)
         self.observation_space, self.action_space = self.world.observation_space, self.world.action_space
         self.render_mode = render_mode
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render mode", render_mode, self.metadata["render_modes"])
-        self.observation: Any = None
         self._window: Any = None
         space = self.action_space
         self._actions = range(space.start, space.start + space.n) if isinstance(space, spaces.Discrete) else None
         self._masked = self.world.masked()
-        self._compiles = is_ours(type(world)) and not python
+        self._compiles = is_ours(type(world))  # a user's may have to raise where Python goes on
         self._as_given = isinstance(self.observation_space, spaces.Discrete | spaces.Tuple | spaces.Dict | None)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -70,14 +66,18 @@ class WorldEnv(gymnasium.Env[Any, Any]):
 
     def _seen(self, observation: Any) -> tuple[Any, dict[str, Any]]:
         world, space, info = self.world, self.observation_space, {}
-        self.observation = observation
         if self._masked:
             info["action_mask"] = np.array([world.allows(at) for at in range(world.action_space.n)], np.int8)
         if self.render_mode == "human":
             self.render()
         if self._as_given:
             return observation, info
-        return np.array(observation, space.dtype).reshape(space.shape or ()), info
+        fitted = np.array(observation, space.dtype)
+        if not self._compiles and fitted.dtype.kind != "f" and (fitted != observation).any():
+            raise TabrlError(
+                f"the observation {observation!r} is not in {space}; declare an observation_space that holds it"
+            )
+        return fitted.reshape(space.shape or ()), info
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -1,7 +1,6 @@
 """The form of a compiled world, for the built-in ones and users' own alike."""
 
 import contextlib
-import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
@@ -11,23 +10,24 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from tabrl.core.adopting import changeable
 from tabrl.core.copying import independent, same
 from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import is_library, is_ours
 from tabrl.core.part import Part, clone
 from tabrl.core.primitives import first_observation, transition
-from tabrl.core.streams import Stream, derive
+from tabrl.core.streams import OwnGenerator, Stream, derive
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
-from tabrl.states.actions import Actions
+from tabrl.states.actions import Actions, choose_actions
 from tabrl.states.choice import States
+from tabrl.worlds.trial import verdict
 
 if TYPE_CHECKING:
     from tabrl.models.mdp import MDP
 
 AnyWorld = TypeVar("AnyWorld", bound="World")
 
+_STREAMLIKE = Stream, np.random.Generator
 _new_stream: ContextVar[Callable[[], Stream]] = ContextVar("new_stream", default=lambda: Stream(0))
 
 
@@ -40,6 +40,23 @@ class Preset:
     episodes: int | None = None
     states: States = None
     actions: Actions = None
+
+
+class _Generator:
+    """`self.rng`, which is seeded for each run. A world may put a generator of its own there."""
+
+    def __get__(self, world: Any, owner: type) -> Stream:
+        if world is None:
+            return self  # type: ignore[return-value]
+        return world.__dict__.get("rng") or world.__dict__.setdefault("rng", _new_stream.get()())  # type: ignore[no-any-return]
+
+    def __set__(self, world: Any, generator: Any) -> None:
+        if not isinstance(generator, Stream | OwnGenerator):
+            seeds = getattr(getattr(generator, "bit_generator", None), "seed_seq", None)
+            if isinstance(entropy := getattr(seeds, "entropy", None), int) and entropy >> 64:
+                return  # `default_rng()` with no seed, which the run's own stream serves as well
+            generator = OwnGenerator(generator)
+        vars(world)["rng"] = generator
 
 
 class World(Part):
@@ -70,10 +87,7 @@ class World(Part):
     terminates = True  # False where only the step limit ever ends an episode
     preset = Preset()
 
-    @functools.cached_property
-    def rng(self) -> Stream:
-        """Seeded for each run."""
-        return _new_stream.get()()
+    rng = _Generator()
 
     def reset(self) -> Any:
         """Start an episode. Returns the observation: a number, a tuple of numbers or an array."""
@@ -111,9 +125,6 @@ class World(Part):
     def grades(self, metrics: Mapping[str, float]) -> dict[str, str]:
         """Marks for the mean metrics of some episodes."""
         return {}
-
-    def saved(self) -> tuple[str, ...]:
-        return tuple(changeable(self))
 
     @staticmethod
     def from_functions(reset: Callable[..., Any], step: Callable[..., Any], **attributes: Any) -> "World":
@@ -175,10 +186,15 @@ def started(world: AnyWorld, seed: int) -> AnyWorld:
     state = derive(seed, "world")
     if is_ours(type(world)):
         copy = clone(world) if "_block" in vars(world) else independent(world)
-        prepared(copy, Stream(derive(seed, "first reset"))).rng.state = state
+        copy.rng = Stream(derive(seed, "first reset"))
+        _settled(copy).rng.state = state
         return copy
-    rng = Stream(state)
-    copy = prepared(independent(world, {id(vars(world)["rng"]): rng} if "rng" in vars(world) else None), rng)
+    own, rng = vars(world).get("rng"), Stream(state)
+    generator = own.generator if isinstance(own, OwnGenerator) else own
+    # A stream has the methods of NumPy's Generator, and so can take its place, wherever else it has been put.
+    copy = independent(world, {id(own): rng, id(generator): rng} if isinstance(generator, _STREAMLIKE) else None)
+    copy.rng.state = state
+    _settled(copy)
     # That reset was ours, and a world that counts its episodes must not count it. So it is undone, if doing it again
     # then leads to the same place; it may not, if the first reset makes something once and for all.
     before = {name: value for name, value in world.__getstate__().items() if name != "rng" and "_space" not in name}
@@ -209,34 +225,46 @@ def _rewound(world: AnyWorld, attributes: dict[str, Any], state: int) -> AnyWorl
 
 def why_python(world: World) -> str:
     """The line or step that keeps a world from running compiled, or "" if there is none."""
-    from tabrl.worlds.trial import verdict
-
     return "" if is_ours(type(world)) else verdict(lambda: started(world, 0))
 
 
-def prepared(world: AnyWorld, rng: Stream | None = None) -> AnyWorld:
+def _settled(world: AnyWorld) -> AnyWorld:
     """Settle a world's spaces, and let one reset in Python create the attributes that `__init__` did not."""
     for method in "reset", "step":
         if getattr(getattr(world, method), "__func__", None) is getattr(World, method):
             raise TabrlError(f"{type(world).__name__} needs a {method} method")
-    world.rng = rng or Stream(0)
     observation = first_observation(world.reset())
     if world.action_space is None:
         raise TabrlError(f"{type(world).__name__} needs an action_space, such as the number of its actions")
-    if world.observation_space is None:
-        world.observation_space = _space_for(observation)
-    world.observation_space, world.action_space = as_space(world.observation_space), as_space(world.action_space)
+    world.action_space, world.observation_space = as_space(world.action_space), as_space(world.observation_space)
+    if world.observation_space is None and (kind := _number_kind(observation)):
+        dtype: Any = np.float64 if kind == "f" or _turns_fractional(independent(world)) else np.int64
+        world.observation_space = spaces.Box(-np.inf, np.inf, (np.size(observation),), dtype)
     return world
 
 
-def _space_for(observation: Any) -> Any:
-    """None for an observation that is not made of numbers, such as text."""
+def _number_kind(observation: Any) -> str:
+    """NumPy's letter for it, or "" for an observation that is not made of numbers, such as text."""
     try:
         kind = np.asarray(observation).dtype.kind
     except ValueError:
-        return None
-    dtype: Any = np.float64 if kind == "f" else np.int64
-    return spaces.Box(-np.inf, np.inf, (np.size(observation),), dtype) if kind in "biuf" else None
+        return ""
+    return kind if kind in "biuf" else ""
+
+
+def _turns_fractional(world: World) -> bool:
+    """Whether a little play shows fractions in an observation that starts whole, as `(0, 0)` often does."""
+    rng = world.rng = Stream(0)
+    with contextlib.suppress(Exception):  # training will meet it too, and say more
+        actions = choose_actions(world.action_space, world.preset.actions)
+        for _ in range(20):
+            column = rng.choice([at for at in range(min(len(actions.choices), 100)) if world.allows(at)])
+            observation, _, terminated, truncated = transition(world.step(actions.action(column)))
+            if terminated or truncated:
+                world.reset()
+            elif (np.asarray(observation) % 1).any():
+                return True
+    return False
 
 
 def as_space(space: Any) -> Any:
