@@ -169,7 +169,7 @@ def restore(part: Part, saved: Mapping[str, Any], rows: int = 0, actions: int = 
             raise MisfitError(name)
     reserver(part)(1)
     for _, inner in walk(part):
-        if not getattr(inner, "consistent", getattr(inner, "sound", lambda: True))():
+        if not getattr(inner, "consistent", lambda: True)():
             raise MisfitError(type(inner).__name__)
 
 

@@ -17,8 +17,7 @@ from tabrl.core.errors import TabrlError, flag, number, unknown, whole
 from tabrl.core.fingerprint import is_ours
 from tabrl.core.scripts import load_name
 from tabrl.learners.exploration import UCB, Softmax, as_exploration
-from tabrl.learners.learner import Learner as Learner
-from tabrl.learners.learner import Setup as Setup
+from tabrl.learners.learner import Learner
 from tabrl.learners.schedules import Exponential, Schedule, Setting, as_setting
 
 # Wide exploration with large steps, then fine ones: these converge where constants stall.
@@ -45,11 +44,6 @@ class Option(Generic[Value]):
 
         def __get__(self, agent: object, owner: type) -> Value: ...
         def __set__(self, agent: object, value: Value | str | Iterable[Value | str]) -> None: ...
-
-
-def shortfall(gamma: float) -> float:
-    """1 − γ, by which a reward is divided to get its worth for ever. The floor keeps that finite at γ = 1."""
-    return max(1 - gamma, 0.001)
 
 
 def option(default: Any, low: float = -math.inf, high: float = math.inf) -> Any:
@@ -98,14 +92,12 @@ class Agent:
     name: ClassVar[str]
     learner: ClassVar[type[Learner]]
     step_cost: ClassVar[int] = 1  # a learner that does more with each step has a default budget this many times smaller
-    thrift: ClassVar[int] = 1
     defaults: ClassVar[dict[str, Any]] = {}  # where this learner needs other values than the rest
     tile_defaults: ClassVar[dict[str, Any] | None] = None  # the same on tiles, or None if it cannot learn on them
     average: ClassVar[bool] = False  # whether it seeks the average reward, which its learner then holds as `gain`
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True, repr=False)(cls)
-        cls.thrift = cls.step_cost = max(cls.thrift, cls.step_cost)
         if "learner" in vars(cls) and "name" not in vars(cls):
             cls.name = cls.__name__
         if "name" in vars(cls):

@@ -166,6 +166,10 @@ class Learner(Part):
         """Why more training may still change the policy: "" if it has settled, None if the learner cannot tell."""
         return None
 
+    def reserve(self, steps: int) -> int:
+        """Called before each stretch of steps. A learner with work to do in Python returns fewer."""
+        return steps
+
     def rule_out(self, allowed: Flags) -> None:
         """Obey a mask for each row before any is seen. A row that allows nothing is an ending, and is left alone."""
         if self.table.masked:

@@ -52,8 +52,15 @@ class Step(Part):
 
     def enter(self, states: StateMap, row: int, source: Any) -> int:
         """Take note of the state that was just mapped to `row`. Returns the learner's row for it, or BAD_MASK."""
-        row = self.learner.table.admit(states, row)
-        return row if self.restrict(row, source) else BAD_MASK
+        table, any_allowed = self.learner.table, False
+        row = table.admit(states, row)
+        for action in range(table.blocked.shape[1]):
+            any_allowed |= source.allows(action)
+        if any_allowed:
+            for action in range(table.blocked.shape[1]):
+                table.blocked[row, action] = not source.allows(action)
+            table.refresh(row)
+        return row if any_allowed or table.blocked.shape[1] == 0 else BAD_MASK
 
     def chosen(self) -> int:
         return self.learner.table.vetted(self.learner.row, self.learner.action)
@@ -92,17 +99,6 @@ class Step(Part):
         self.recorder.close(terminated, vector(source.measure()))
         self.clock.follow_episodes(self.learner, self.recorder.episodes)
         self.running = False
-
-    def restrict(self, row: int, source: Any) -> bool:
-        """Take note of the actions allowed in the state just entered. Returns whether there are any."""
-        table, any_allowed = self.learner.table, False
-        for action in range(table.blocked.shape[1]):
-            any_allowed |= source.allows(action)
-        if any_allowed:
-            for action in range(table.blocked.shape[1]):
-                table.blocked[row, action] = not source.allows(action)
-            table.refresh(row)
-        return any_allowed or table.blocked.shape[1] == 0
 
 
 class PredictionStep(Step):
@@ -183,30 +179,23 @@ class Stores:
 
     def __init__(self, states: StateMap, step: Step) -> None:
         self.states, self.step = states, step
-        parts = [part for _, part in walk(step)]
-        self.growing = [reserver(step), *(part.reserve for part in parts if hasattr(part, "reserve"))]
-        self.tables = [part for part in parts if isinstance(part, Table)]
+        self.reserve = reserver(step)
+        self.tables = [part for _, part in walk(step) if isinstance(part, Table)]
 
     def refresh(self) -> None:
         """Take in any edit that the user has made to Q."""
         for table in self.tables:
             compiled(table.refresh_all)()
 
-    def reserve(self, steps: int) -> int:
-        """Returns how many of `steps` there is now room for. `make_room` also sees to the episodes."""
-        if self.states.grows:
-            steps = self.states.reserve(steps)
-            if self.states.capacity() > len(self.step.learner.table.q):
-                self.step.learner.resize(self.states.capacity())
-                self.refresh()
-        for reserve in self.growing:
-            steps = reserve(steps)
-        return steps
-
     def make_room(self, steps: int, episodes: int) -> tuple[int, int]:
         """How many of these steps and episodes can now be played: at least one of each."""
-        recorder = self.step.recorder
-        return self.reserve(steps), min(recorder.room() - recorder.episodes, episodes)
+        learner, recorder = self.step.learner, self.step.recorder
+        if self.states.grows:
+            steps = self.states.reserve(steps)
+            if self.states.capacity() > len(learner.table.q):
+                learner.resize(self.states.capacity())
+                self.refresh()
+        return learner.reserve(self.reserve(steps)), min(recorder.room() - recorder.episodes, episodes)
 
     def stands_at(self, observation: Any) -> bool:
         """Whether the learner is in this state."""

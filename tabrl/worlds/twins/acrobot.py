@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.learners import SarsaLambda
+from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Exponential, Linear
 from tabrl.states.choice import Bins
 from tabrl.worlds.twins import Twin
@@ -49,8 +49,8 @@ class Acrobot(Twin):
         "book_or_nips": "book",
     }
     preset = Preset(
-        # Coarse bins hide much of the state, and traces lean less on the values of such muddled states.
-        SarsaLambda(Exponential(0.1, 0.001), 0.99, Linear(0.2, 0.02), lam=0.9),
+        # Coarse bins hide much of the state, which calls for small steps.
+        Agent(Exponential(0.1, 0.001), epsilon=Linear(0.2, 0.02)),
         steps=10_000_000,
         states=Bins([3, 4, 3, 4, 8, 8], [-1, -1, -1, -1, -5, -10], [1, 1, 1, 1, 5, 10]),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.learners import QLearning
+from tabrl.learners.agent import Agent
 from tabrl.states.choice import Bins
 from tabrl.worlds.twins import Twin
 from tabrl.worlds.world import Preset
@@ -31,7 +31,7 @@ class CartPole(Twin):
         "_sutton_barto_reward": False,
     }
     preset = Preset(
-        QLearning(gamma=0.99),
+        Agent(),
         steps=20_000_000,
         states=Bins([6, 8, 12, 12], [-2.4, -2.0, -0.21, -2.0], [2.4, 2.0, 0.21, 2.0]),
     )

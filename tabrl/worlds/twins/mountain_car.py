@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.learners import QLambda
+from tabrl.learners.agent import Agent
 from tabrl.states.choice import Bins
 from tabrl.worlds.twins import Twin
 from tabrl.worlds.world import Preset
@@ -24,7 +24,7 @@ class MountainCar(Twin):
         "max_position": RIGHT_END,
         "goal_velocity": 0,
     }
-    preset = Preset(QLambda(gamma=0.99), steps=40_000_000, states=Bins(100))
+    preset = Preset(Agent(), steps=40_000_000, states=Bins(100))
     state = 0.0, 0.0
 
     def observe(self) -> Any:

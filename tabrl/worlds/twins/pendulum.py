@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.learners import QLearning
+from tabrl.learners.agent import Agent
 from tabrl.states.choice import Bins
 from tabrl.worlds.twins import Twin
 from tabrl.worlds.world import Preset
@@ -19,7 +19,7 @@ def wrapped(angle: float) -> float:
 
 class Pendulum(Twin):
     assumes = {"g": GRAVITY, "dt": TICK, "max_speed": TOP_SPIN, "max_torque": TOP_TORQUE, "m": 1.0, "l": 1.0}
-    preset = Preset(QLearning(gamma=0.98), steps=20_000_000, states=Bins([21, 21, 41]), actions=5)
+    preset = Preset(Agent(gamma=0.98), steps=20_000_000, states=Bins([21, 21, 41]))
     terminates = False
     state = 0.0, 0.0
 
