@@ -9,9 +9,10 @@ import numpy as np
 from tabrl.core.adopting import changeable
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.compiling import compiled
+from tabrl.core.copying import owner_of
 from tabrl.core.errors import TabrlError
 from tabrl.core.fingerprint import is_ours
-from tabrl.core.part import Index, Part
+from tabrl.core.part import Index, Part, walk
 from tabrl.core.state import ACTIONS, ROWS, array, counter, kept, resize
 from tabrl.core.streams import derive
 from tabrl.learners.exploration import EpsilonGreedy, Explorer
@@ -210,6 +211,17 @@ def _refuse_taken(names: Iterable[str]) -> None:
     for name in names:
         if hasattr(Learner, name) or name in ("table", "explorer", "alpha", "gamma", "initial_q"):
             raise TabrlError(f"every learner already has a {name!r}; give yours another name")
+
+
+def refuse_aliases(learner: Learner) -> None:
+    """Growing, copying and loading replace each array and inner part, so a second name for one would come adrift."""
+    names: dict[int, str] = {}
+    for path, part in walk(learner):
+        for name, value in vars(part).items():
+            if isinstance(value, Part | np.ndarray):
+                first = names.setdefault(id(owner_of(value) if isinstance(value, np.ndarray) else value), path + name)
+                if first != path + name:
+                    raise TabrlError(f"self.{first} and self.{path}{name} are one thing; keep one name, or copy it")
 
 
 def per_weight(start: float | str = 0) -> Any:

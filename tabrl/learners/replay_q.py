@@ -114,10 +114,10 @@ class ReplayLearner(Learner):
 
     def update_average(self) -> None:
         average, weights = self.average, self.table.stored()
-        level = self.level() / self.table.tilings
+        level, share = self.level() / self.table.tilings, max(AVERAGING, 1 / (self.progress.marks + 1))
         for row in range(len(average)):
             for action in range(self.table.width()):
-                average[row, action] += AVERAGING * (weights[row, action] + level - average[row, action])
+                average[row, action] += share * (weights[row, action] + level - average[row, action])
 
     def values(self) -> Floats:
         return self.average

@@ -14,7 +14,7 @@ from tabrl.core.part import Index, Part, walk
 from tabrl.core.primitives import rarely, vector
 from tabrl.core.state import MisfitError, Snapshot, counter, kept, reserver, resize, restore, scalar, snapshot
 from tabrl.learners.agent import Agent
-from tabrl.learners.learner import Learner, Setup
+from tabrl.learners.learner import Learner, Setup, refuse_aliases
 from tabrl.learners.schedules import Budget, Clock, clock_for
 from tabrl.learners.table import GuardedTable, Table, filled
 from tabrl.learners.tiled_table import TiledTable
@@ -156,6 +156,8 @@ def new_step(
     table = _new_table(agent, states, actions, masked, q)
     learner = agent.learner(Setup(agent, table, budget, seed, objective, may_reset))
     resize(learner, *table.q.shape)  # the parts that it made for itself
+    if not is_ours(agent.learner):
+        refuse_aliases(learner)
     step = (Step if target is None else PredictionStep)(learner, Recorder(metrics, keep), limit, cutoff)
     if target is not None:
         step.target = np.array(target, float, order="C")  # type: ignore[attr-defined]

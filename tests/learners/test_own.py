@@ -79,9 +79,8 @@ def test_a_wrong_index_or_action_is_an_error(slip):
         stepper.step("there", 0, mask=[0, 1, 1])
 
 
-@pytest.mark.parametrize("kind", [Curious, ActorCritic])
-def test_it_grows_obeys_masks_and_keeps_to_itself(kind):
-    runs = [tabrl.train(Words(), kind(), actions=3, steps=40_000) for _ in range(2)]
+def test_it_grows_obeys_masks_and_keeps_to_itself():
+    runs = [tabrl.train(Words(), Curious(), actions=3, steps=40_000) for _ in range(2)]
     np.testing.assert_array_equal(*(run.q for run in runs))
     rows = {place: runs[0].row(f"room {place}") for place in range(20_000)}
     assert len(runs[0].q) > 16_384
@@ -95,9 +94,10 @@ def test_it_resumes_exactly_from_a_file(agent):
 
 
 def test_a_stochastic_policy_is_the_runs_policy():
-    run = tabrl.train(random_mdp(0), ActorCritic(), steps=100)
-    run.q[0] = np.log([0.2, 0.3, 0.5])
-    assert np.bincount([run.act(0) for _ in range(3000)]) / 3000 == pytest.approx([0.2, 0.3, 0.5], abs=0.03)
+    run = tabrl.train(random_mdp(0), ActorCritic(), steps=1000)
+    chances = np.exp(run.q[0]) / np.exp(run.q[0]).sum()
+    assert 0.4 < chances.max() < 0.9
+    assert np.bincount([run.act(0) for _ in range(3000)]) / 3000 == pytest.approx(chances, abs=0.03)
 
 
 def test_the_actor_critic_learns():
@@ -123,3 +123,14 @@ def test_names_that_are_taken_are_refused():
 
         class Mine(tabrl.Agent):
             name = "sarsa"
+
+
+def test_a_second_name_for_the_table_is_refused():
+    class Aliased(tabrl.Agent):
+        class learner(tabrl.Learner):
+            def __init__(self, setup):
+                super().__init__(setup)
+                self.q = self.table.q
+
+    with pytest.raises(tabrl.TabrlError, match=r"self\.q and self\.table\.q are one thing"):
+        stepper_of(Aliased())

@@ -49,7 +49,8 @@ def test_bins_can_be_set_for_each_dimension():
 @pytest.mark.parametrize("bound", [np.inf, 3.4e38])
 def test_a_range_comes_from_sampling_and_is_saved(bound):
     observations = np.linspace(100, 200, 101)[:, None]
-    run = tabrl.train(Shows(spaces.Box(-bound, bound, (1,)), observations), steps=300, states=tabrl.Bins(10))
+    env = Shows(spaces.Box(-bound, bound, (1,)), observations)
+    run = tabrl.train(env, tabrl.QLearning(), steps=300, states=tabrl.Bins(10))
     run.save("run.npz")
     for each in run, tabrl.load("run.npz"):
         assert [each.row([value]) for value in (0, 105, 155, 195, 1e9)] == [0, 0, 5, 9, 9]
@@ -86,7 +87,7 @@ class Position:
 def test_any_state_gets_a_row_and_keeps_it_after_loading(form):
     env = Corridor()
     env.see = lambda: form(env.place)
-    tabrl.train(env, actions=3, steps=3000).save("run.npz")
+    tabrl.train(env, tabrl.QLearning(), actions=3, steps=3000).save("run.npz")
     run = tabrl.load("run.npz")
     assert len(run.q) == 5
     assert [run.act(form(place)) for place in range(5)] == [2] * 5
@@ -97,7 +98,7 @@ def test_a_feature_function_is_asked_for_again():
     def near_the_end(place):
         return place > 2
 
-    tabrl.train(Corridor(), actions=3, steps=3000, states=near_the_end).save("run.npz")
+    tabrl.train(Corridor(), tabrl.QLearning(), actions=3, steps=3000, states=near_the_end).save("run.npz")
     with pytest.raises(tabrl.TabrlError, match="give it again as states="):
         tabrl.load("run.npz")
     run = tabrl.load("run.npz", Corridor(), states=near_the_end)
@@ -131,4 +132,4 @@ def test_actions_are_given_as_the_environment_takes_them():
     assert choose_actions(spaces.Discrete(2, start=-1), None).choices == [-1, 0]
     assert choose_actions(None, ["buy", "sell"]).action(1) == "sell"
     env = gymnasium.make("MountainCarContinuous-v0")
-    assert env.action_space.contains(tabrl.train(env, steps=100, actions=3).act(env.reset()[0]))
+    assert env.action_space.contains(tabrl.train(env, tabrl.QLearning(), steps=100, actions=3).act(env.reset()[0]))
