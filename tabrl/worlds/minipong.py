@@ -1,18 +1,14 @@
 """Minipong: keep a ball in play with a paddle."""
 
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
 from tabrl.core.errors import whole
 from tabrl.learners import QLambda, QLearning
-from tabrl.models.mdp import MDP
 from tabrl.worlds.sensing import SensingWorld, clamp, slide
 from tabrl.worlds.world import Preset
 
 State = tuple[int, int, int, int, int, int]  # x, y, dx, dy, the paddle, and the ball's last move in x
 
-KICKS = range(-2, 3)
 LEVELS = {
     1: ["dz"],
     2: ["y", "dz"],
@@ -27,7 +23,7 @@ def about_to_bounce(x: int, y: int, dy: int, paddle: int) -> bool:
 
 
 def advance(state: State, action: int, kick: int, size: int) -> tuple[State, float, bool]:
-    """One step, given the `kick`, drawn from KICKS, that the ball gets if it bounces."""
+    """One step, given the `kick`, from −2 to 2, that the ball gets if it bounces."""
     x, y, dx, dy, paddle, _ = state
     far = 3 * size - 2
     paddle = slide(paddle, action, size)
@@ -80,16 +76,3 @@ class Minipong(SensingWorld):
     def step(self, action: int) -> tuple[Any, float, bool]:
         self.state, reward, missed = advance(self.state, action, self.rng.integers(-2, 3), self.size)
         return self.show(senses(self.state)), reward, missed
-
-    def model(self, most_outcomes: float) -> MDP | None:
-        size, shown = self.size, self.shown.tolist()
-        if 12 * size * (3 * size - 3) ** 2 > most_outcomes:
-            return None
-        serves = list(itertools.product(range(1, 3 * size - 1), range(size)))
-
-        def outcomes(state: State, action: int) -> Iterator[tuple[float, State, float, bool]]:
-            kicks = KICKS if state[1] == 2 else [0]
-            return ((1 / len(kicks), *advance(state, action, kick, size)) for kick in kicks)
-
-        starts = [(1 / len(serves), serve(x, paddle, size)) for x, paddle in serves]
-        return MDP.from_rules(starts, outcomes, 3, lambda state: [senses(state)[at] for at in shown], most_outcomes)

@@ -76,7 +76,7 @@ class Minirace(SensingWorld):
         return self.show(senses(self.x, self.z(2), self.z(3))), 0.0 if crash else 1.0, crash
 
     def model(self, most_outcomes: float) -> MDP | None:
-        """On the reduced state (x, z[2], z[3]): its optimum is the best possible seeing two rows ahead."""
+        """The whole road has too many states to derive. On (x, z[2], z[3]), the optimum is that of seeing two rows."""
         level, size = self.level, self.size
 
         def starts() -> Iterator[tuple[float, Any]]:

@@ -23,6 +23,7 @@ def drawn_once(subject: Subject) -> str:
     suspects = {at.path: (at, set[Any]()) for at in subject.state if at.path in steady and not callable(at.get())}
     for seed in range(SEEDS if suspects else 0):
         world = started(subject.given, seed)
+        world.reset()
         world.rng.state = 0
         world.reset()
         for path, (attribute, values) in suspects.items():

@@ -7,9 +7,14 @@ import numpy as np
 
 from tabrl.core.arrays import AnyArray
 
+ENDED = -1  # in place of a next state
+MOST_LOST = 1e-7  # of the probability of one action's outcomes
+
 
 class Listing:
     """The columns grow in place and become the model's own arrays, so a large model is never held twice."""
+
+    most_states: int
 
     def __init__(self, actions: int) -> None:
         self.actions = actions

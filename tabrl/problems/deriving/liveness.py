@@ -34,7 +34,9 @@ def live_attributes(world: Any, reach: Reach, kept: Collection[type], truncation
         before = live
         live |= analysis.call("allows", live) | analysis.call("step", live, results=4 if truncation else 3)
         unread = [function for function in reach.functions if function not in analysis.followed]
-        unread = [function for function in unread if function.__name__ != "__eq__" or reach.functions[function] not in kept]
+        unread = [
+            function for function in unread if function.__name__ != "__eq__" or reach.functions[function] not in kept
+        ]
         live |= {f".{name}" for function in unread for name in bytecode(function.__code__).reads}
         # A method that is also called in some way that was not followed may run at any time.
         for function, name in analysis.followed.items():
@@ -82,7 +84,7 @@ class Body:
     """
 
     def __init__(
-        self, tree: ast.FunctionDef, analysis: Analysis | None = None, after: Live = Live(), results: int = 4
+        self, tree: ast.FunctionDef, analysis: Analysis | None = None, after: Live = frozenset(), results: int = 4
     ) -> None:
         self.analysis, self.after, self.results = analysis, after, results
         self.me = tree.args.args[0].arg if analysis else None

@@ -12,7 +12,7 @@ from tabrl.models.mdp import MDP
 from tabrl.problems.deriving.attributes import METHODS
 from tabrl.problems.deriving.episodes import carried_over, drawn_once
 from tabrl.problems.deriving.growth import check_growth, widest
-from tabrl.problems.deriving.listing import Listing
+from tabrl.problems.deriving.listing import MOST_LOST, Listing
 from tabrl.problems.deriving.naming import dimension_names
 from tabrl.problems.deriving.python_listing import PythonListing
 from tabrl.problems.deriving.refusals import DRAWING, NoModelError, TooMuchWorkError, quoted
@@ -20,12 +20,9 @@ from tabrl.problems.deriving.subject import Subject
 from tabrl.states.base import MAX_PAIRS
 from tabrl.worlds.world import World, why_python
 
-PYTHON_PATH = 300  # the work of following one path in Python; compiled, it is 1
-WORTH_COMPILING = 20_000  # paths, for which Python needs a third of the time that compiling takes, once
+PYTHON_PATH = 200  # the work of following one path in Python; compiled, it is 1
+WORTH_COMPILING = 100_000  # paths, which take Python about half as long as compiling does
 MOST_OUTCOMES = 100_000_000  # about 2 GB
-MOST_STATES = 10_000_000
-MOST_PYTHON_STATES = 1_000_000
-MOST_LOST = 1e-7
 
 Report = Callable[[float], object] | None
 
@@ -57,16 +54,16 @@ def own_step_limit(world: World) -> int | None:
 def _listed(subject: Subject, python: PythonListing, starts: int, most_work: float, report: Report) -> Listing:
     affordable = most_work / PYTHON_PATH
     with contextlib.suppress(TooMuchWorkError):
-        return _finished(subject, python, min(affordable / 4, WORTH_COMPILING), MOST_PYTHON_STATES, report)
+        return _finished(subject, python, min(affordable / 4, WORTH_COMPILING), report)
     if _projected(python) <= most_work and not why_python(subject.given):
         from tabrl.problems.deriving.compiled_listing import CompiledListing, NeedsPythonError
 
         with contextlib.suppress(NeedsPythonError):
-            return _finished(subject, CompiledListing(subject, python, starts), most_work, MOST_STATES, report)
-    return _finished(subject, python, affordable, MOST_PYTHON_STATES, report)
+            return _finished(subject, CompiledListing(subject, python, starts), most_work, report)
+    return _finished(subject, python, affordable, report)
 
 
-def _finished(subject: Subject, listing: Listing, most_paths: float, most_states: int, report: Report) -> Listing:
+def _finished(subject: Subject, listing: Listing, most_paths: float, report: Report) -> Listing:
     checked, share = 0, 0.0
     while listing.done < listing.found:
         if _projected(listing) >= most_paths:
@@ -77,7 +74,7 @@ def _finished(subject: Subject, listing: Listing, most_paths: float, most_states
         if listing.done < listing.found > 1.5 * checked:
             checked = listing.found
             check_growth(subject, listing)
-        if listing.found > min(most_states, MAX_PAIRS / listing.actions) or len(listing.after) > MOST_OUTCOMES:
+        if listing.found > min(listing.most_states, MAX_PAIRS / listing.actions) or len(listing.after) > MOST_OUTCOMES:
             raise NoModelError(
                 f"it has over {listing.found:,} states and {len(listing.after):,} outcomes, too many to list; "
                 f"{widest(subject, listing)} varies the most"
@@ -98,15 +95,15 @@ def _model(subject: Subject, listing: Listing, starts: list[float]) -> MDP:
         raise NoModelError("one call of reset has too many ways for its draws to fall")
     subject.check_settings()
     names = ", ".join(attribute.path for attribute in subject.state)
-    notes = [f"derived from reset and step; the state is {names or 'the observation'}"]
+    notes = [f"The model was derived from reset and step, with {names or 'the observation'} as its state."]
     if carried := carried_over(subject, listing):
         if columns["terminated"].any():
             raise NoModelError(f"self.{carried} carries over from one episode to the next; set it afresh in reset")
-        notes.append(f"self.{carried} carries over a reset, so values are those of the first episode")
+        notes.append(f"Values are those of the first episode, as self.{carried} carries over a reset.")
     if listing.truncates:
-        notes.append("a truncation depends on the state, so it counts as an ending")
-    if listing.lost > 1e-14:
-        notes.append(f"the rarest draws are left out, with a chance of at most {listing.lost:.0e} a step")
+        notes.append("A truncation depends on the state, so it counts as an ending.")
+    if listing.lost > 1e-10:
+        notes.append(f"Draws with a chance of about {listing.lost:.0e} a step, or less, were left out.")
     start = np.zeros(listing.found)
     start[: len(starts)] = starts
     observations, dimensions = listing.observations(), dimension_names(world)

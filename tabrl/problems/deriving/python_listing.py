@@ -9,29 +9,34 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.primitives import first_observation
+from tabrl.core.streams import derive
 from tabrl.problems.deriving.attributes import Keeper, allowed
 from tabrl.problems.deriving.continuous import Continuous
 from tabrl.problems.deriving.draws import NEGLIGIBLE
-from tabrl.problems.deriving.listing import Listing
+from tabrl.problems.deriving.listing import ENDED, Listing
 from tabrl.problems.deriving.loops import Joins
 from tabrl.problems.deriving.python_draws import Halt, Trail
 from tabrl.problems.deriving.refusals import NoModelError, TooMuchWorkError
 from tabrl.problems.deriving.subject import Subject
 
-ENDED = -1  # in place of a next state
+MOST_STATES = 1_000_000
 MOST_PATHS = 30_000_000  # through the draws of one step
+MOST_PLACES = 50_000  # where those paths join
 STRETCH = 2_000  # paths
 
 Spread = dict[Hashable, list[float]]  # for each place that is reached: its chance, and that times its mean reward
 
 
 class PythonListing(Listing):
+    most_states = MOST_STATES
+
     def __init__(self, subject: Subject) -> None:
         super().__init__(len(subject.actions.choices))
         self.subject, self.draws, self.joins = subject, subject.draws, Joins(subject)
         self.sign = -1.0 if subject.world.costs else 1.0
         self.clock = Keeper(subject.clock, subject.fixed)
-        subject.keeper.restore(subject.opening)
+        self.draws.sample(0)
+        subject.world.reset()
         self.zero = self.clock.snapshot()
         self.numbers: dict[Hashable, int] = {}
         self.snapshots: list[Any] = []
@@ -41,8 +46,16 @@ class PythonListing(Listing):
 
     def starts(self, paths: float) -> list[float]:
         """The chance of starting in each of the first states."""
-        self._last_path = self.paths + paths
-        spread = self._outcomes(self._reset, "reset")
+        try:
+            self._last_path = min(paths, STRETCH / 10)
+            spread = self._outcomes(self._reset, "reset")
+        except TooMuchWorkError:
+            if not self._starts_repeat(min(paths, MOST_STATES)):
+                raise (
+                    TooMuchWorkError() if paths < MOST_STATES else NoModelError("it has too many start states")
+                ) from None
+            self._last_path = paths
+            spread = self._outcomes(self._reset, "reset")
         return [spread[state][0] for state in range(self.found)]
 
     def advance(self, paths: float) -> None:
@@ -82,6 +95,17 @@ class PythonListing(Listing):
                 self.probability.append(chance)
                 self.reward.append(self.sign * reward + 0.0)
             self.first.append(len(self.after))
+
+    def _starts_repeat(self, count: float) -> bool:
+        """Whether two of some sampled starts are alike. With `count` start states or fewer, they all but surely are."""
+        subject, seen = self.subject, set()
+        for seed in range(math.isqrt(int(30 * count)) + 2):
+            subject.keeper.restore(subject.opening)
+            self.draws.sample(derive(seed))
+            seen.add(subject.key(first_observation(subject.world.reset())))
+            if len(seen) <= seed:
+                return True
+        return False
 
     def _reset(self) -> tuple[int, float]:
         self.subject.keeper.restore(self.subject.opening)
@@ -128,7 +152,7 @@ class PythonListing(Listing):
                     outcomes[target][1] += mass * reward
                 elif chance < 1 or target != place:
                     gathered[target] = gathered.get(target, 0.0) + mass * chance
-            self._count(0.1)
+            self._count(place != ())
         total = sum(chance for chance, _ in outcomes.values())
         self.lost = max(self.lost, 1 - total)
         return {target: [chance / total, reward / chance] for target, (chance, reward) in outcomes.items()}
@@ -151,12 +175,13 @@ class PythonListing(Listing):
                 spread[target][0] += draws.chance / mass
                 spread[target][1] += draws.chance / mass * reward
             count, covered = count + 1, covered + draws.chance / mass
-            if count > 1000 and count > MOST_PATHS * covered:  # the likeliest paths come first, so this is hopeful
+            # The likeliest paths come first, so this errs towards going on.
+            if (count > 1000 and count > MOST_PATHS * covered) or len(trails) > MOST_PLACES:
                 raise NoModelError(f"one call of {method} has too many ways for its draws to fall")
             self._count(1)
         return spread
 
-    def _count(self, paths: Any) -> None:
+    def _count(self, paths: int) -> None:
         self.paths += paths
         if self.paths > self._last_path:
             raise TooMuchWorkError

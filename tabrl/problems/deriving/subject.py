@@ -47,13 +47,14 @@ class Subject:
         self.actions, self.reach = actions_of(world), Reach(world, METHODS)
         if self.reach.generator:
             raise NoModelError(f"it draws from {self.reach.generator}; only the draws of self.rng can be listed")
-        self.changing, self.settings = divide(world, self.reach)
-        world.reset()
+        played = started(given, 0)
+        parts = divide(played, Reach(played, METHODS))
+        self.changing, self.settings = ([attribute.of(world) for attribute in part] for part in parts)
         self.fixed = {id(value): value for value in (world, self.draws, *self._constants())}
-        self._set_to = [frozen(setting.get()) for setting in self.settings]
         self.keeper = Keeper(self.changing, self.fixed)
-        self.opening = self.keeper.snapshot()
+        self.opening = self.keeper.snapshot()  # before the first episode
         self.trial = [(self.keeper.snapshot(), ended) for _, ended in play(world, self.actions, TRIAL_STEPS)]
+        self._set_to = [frozen(setting.get()) for setting in self.settings]
 
         stepping = Reach(world, METHODS[1:])
         kept = {type(attribute.owner) for attribute in self.changing}

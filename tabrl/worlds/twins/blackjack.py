@@ -1,20 +1,15 @@
 """Blackjack from an endless deck, by the rules of Sutton & Barto's example 5.1."""
 
-import collections
-import functools
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tabrl.learners import QLearning
 from tabrl.learners.schedules import VisitCount
-from tabrl.models.mdp import MDP
 from tabrl.worlds.twins import Twin
 from tabrl.worlds.world import Preset
 
 Hand = tuple[int, int, int]  # the sum with aces as 1, whether there is an ace, and the number of cards up to 3
 EMPTY = 0, 0, 0
-RANKS = range(1, 14)
 DEALER_STANDS = 17
 
 
@@ -44,20 +39,10 @@ def seen(player: Hand, showing: int) -> tuple[int, int, int]:
     return total(player), showing, int(is_soft(player))
 
 
-@functools.cache
-def _final_hands(dealer: Hand) -> dict[Hand, float]:
-    if total(dealer) >= DEALER_STANDS:
-        return {dealer: 1.0}
-    chances: dict[Hand, float] = collections.defaultdict(float)
-    for rank in RANKS:
-        for hand, chance in _final_hands(dealt(dealer, rank)).items():
-            chances[hand] += chance / len(RANKS)
-    return chances
-
-
 class Blackjack(Twin):
     assumes = {"sab": True}
     action_names = "stick", "hit"
+    observed = "player", "dealer", "usable ace"
     preset = Preset(QLearning(VisitCount(), 1.0, 1.0, 0.0), steps=30_000_000)
     state = 0, 0, 0, 0  # the player's hand, and the dealer's open card
 
@@ -83,17 +68,3 @@ class Blackjack(Twin):
     def describe(self, observation: Sequence[int]) -> str:
         points, showing, soft = observation
         return f"{'soft' if soft else 'hard'} {points} against {'an ace' if showing == 1 else showing}"
-
-    def model(self, most_outcomes: float) -> MDP | None:
-        def outcomes(state: tuple[Hand, int], action: int) -> Iterator[tuple[float, Any, float, bool]]:
-            player, showing = state
-            if action:
-                for hand in (dealt(player, rank) for rank in RANKS):
-                    yield 1 / 13, (hand, showing), -1.0 * (total(hand) > 21), total(hand) > 21
-            else:
-                for dealer, chance in _final_hands(dealt(EMPTY, showing)).items():
-                    yield chance, state, payout(player, dealer), True
-
-        deals = itertools.product(RANKS, repeat=3)
-        starts = [(13**-3, (dealt(dealt(EMPTY, first), second), min(up, 10))) for first, second, up in deals]
-        return MDP.from_rules(starts, outcomes, 2, lambda state: seen(*state))

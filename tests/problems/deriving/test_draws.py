@@ -134,7 +134,7 @@ WAYS = {
     "uniform": (lambda rng: int(1 - rng.uniform(2, 6) > -2), {1: 0.25, 0: 0.75}),
     "searchsorted": (lambda rng: np.searchsorted(CUMULATIVE, rng.random()), THREE),
     "bisect": (lambda rng: bisect.bisect(CUMULATIVE.tolist(), rng.random()), THREE),
-    "argmax": (lambda rng: np.argmax(rng.random() < CUMULATIVE), THREE),  # noqa: SIM300
+    "argmax": (lambda rng: np.argmax(rng.random() < CUMULATIVE), THREE),
     "choice": (lambda rng: rng.choice([5, 7, 9], p=CHANCES), {5: 0.2, 7: 0.5, 9: 0.3}),
     "dice": (lambda rng: rng.integers(1, 2, size=2, endpoint=True).sum(), {2: 0.25, 3: 0.5, 4: 0.25}),
     "batch": (lambda rng: (rng.random(4) < 0.3).sum(), pmf(stats.binom(4, 0.3))),
@@ -182,7 +182,13 @@ class EveryWay(tabrl.World):
         elif action < 5:
             value = int(rng.uniform(-2, 2)) if action == 3 else np.searchsorted(CUMULATIVE, rng.random())
         else:
-            value = rng.choice((5, 7, 9), p=CHANCES) if action == 5 else rng.binomial(7, 0.9) if action == 6 else streak(rng)
+            value = (
+                rng.choice((5, 7, 9), p=CHANCES)
+                if action == 5
+                else rng.binomial(7, 0.9)
+                if action == 6
+                else streak(rng)
+            )
         return value, 0.0, False
 
 

@@ -33,7 +33,15 @@ class Written(tabrl.World):
 """
 VALUES = st.sampled_from(
     [
-        *("action", "self.x", "self.hidden", "self.scratch", "self.pair[0]", "rng.integers(3)", "int(2.5 * rng.random())"),
+        *(
+            "action",
+            "self.x",
+            "self.hidden",
+            "self.scratch",
+            "self.pair[0]",
+            "rng.integers(3)",
+            "int(2.5 * rng.random())",
+        ),
         *("rng.binomial(2, 0.3)", "rng.choice(3, p=[0.6, 0.1, 0.3])", "(rng.random() < 0.25)"),
     ]
 )

@@ -81,7 +81,16 @@ def test_tallies_and_scratch_are_no_part_of_the_state():
     world = Tallied()
     assert derive_model(world).states == 3
     assert best(world, horizon=3) == 0.125
-    assert set(changing_attributes(world)) == {"x", "steps", "longest", "log", "roll", "moved", "visits", "ledger.total"}
+    assert set(changing_attributes(world)) == {
+        "x",
+        "steps",
+        "longest",
+        "log",
+        "roll",
+        "moved",
+        "visits",
+        "ledger.total",
+    }
     assert not hasattr(world, "x") and not world.visits.any()
 
 
