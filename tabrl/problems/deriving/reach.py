@@ -18,6 +18,7 @@ import numpy as np
 from tabrl.core.fingerprint import closure_of, is_library
 from tabrl.core.part import Part
 from tabrl.core.streams import Stream
+from tabrl.worlds.world import World
 
 ATOMS = (int, float, complex, str, bytes, range, type(None), np.generic, enum.Enum)
 CONTAINERS = (tuple, list, set, frozenset, collections.deque)
@@ -176,7 +177,7 @@ class Reach:
         homes = () if isinstance(owner, ModuleType) else (owner if is_class else type(owner)).__mro__
         own = {} if is_class else fields(owner) if homes else vars(owner)
         members: list[tuple[Any, str, Any]] = [(None, *item) for item in own.items()]
-        members += [(home, *item) for home in homes if home is not Part for item in vars(home).items()]
+        members += [(home, *item) for home in homes if home not in (Part, World) for item in vars(home).items()]
         for home, member, value in members:
             implicit = member.startswith("__") and isinstance(value, FunctionType)
             implicit &= is_class or member not in _NEVER_IMPLICIT
