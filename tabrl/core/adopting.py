@@ -34,7 +34,7 @@ def adopt(root: Part) -> None:
         if "_block" in vars(part) or (is_ours(type(part)) and part is not root):
             return part
         mentioned.update(_mentioned(type(part)))
-        own = values[id(part)] = class_attributes(type(part)) | vars(part)
+        own = values[id(part)] = dict(sorted((class_attributes(type(part)) | vars(part)).items()))  # copies lie alike
         for name, value in own.items():
             if isinstance(value, Part) or (root.falls_back and name in mentioned and is_helper(value, type(root))):
                 inner = parts[id(value)] if id(value) in parts else visit(value)

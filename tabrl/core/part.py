@@ -176,6 +176,7 @@ class Block:
         if is_value(kind):
             return kinds.flattened(kind, value)
         if type(kind) is Layout:
+            assert block_of(value).layout is kind, "compiled code would read it by another layout"
             return (block_of(value).address,)
         array = self.held[name] = kinds.words(kind, value) if type(kind) is Items else value
         address = array.__array_interface__["data"][0]
@@ -226,8 +227,8 @@ def lay_out(part: Part, values: Mapping[str, Any], found: Mapping[str, Any], *na
 
 
 def clone(part: AnyPart) -> AnyPart:
-    """An independent copy. Read-only arrays are shared. Our own parts are copied without being laid out again."""
-    if not is_ours(type(part)):
+    """An independent copy. Read-only arrays are shared. Only a user's world is laid out again."""
+    if part.falls_back and not is_ours(type(part)):
         return independent(part)
     original = block_of(part)
     block, twin = Block(original.layout, original.memory), object.__new__(type(part))
