@@ -27,6 +27,7 @@ from tabrl.learners.table import filled
 from tabrl.problems.making import is_file, is_maker
 from tabrl.problems.problem import as_problem
 from tabrl.problems.recognising import gymnasium_class
+from tabrl.states.base import StateMap
 from tabrl.states.cells import Axis, Cells, NotWholeError
 from tabrl.training.episodic import Episodic
 from tabrl.training.settings import choose_states
@@ -118,7 +119,7 @@ def runEpisode(
         warnings.warn("training with no epsilon never explores", stacklevel=2)
     elif not training and (alpha or gamma):
         warnings.warn("alpha and gamma are ignored when testing", stacklevel=2)
-    agent, seed = _sarsa(*((alpha, gamma) if training else (0, 0)), epsilon or 0), _seed()
+    agent, seed = _sarsa(alpha, gamma, epsilon or 0) if training else _sarsa(0, 0, epsilon or 0), _seed()
     course = _last.pop() if _last else None
     if not (course and course.is_for(env, policy, states)):
         course = _Course(env, policy, None, states)
@@ -261,7 +262,7 @@ class _Course:
         observation_space, action_space = problem.spaces
         self.actions = problem.action_map(policy.shape[1] if actions is action_space is None and not new else actions)
         if layers or observation_space is None:
-            self.states = clone(_layers(tuple(layers.items())))
+            self.states: StateMap = clone(_layers(tuple(layers.items())))
         else:
             self.states = clone(choose_states(problem, problem.preset.states if problem.preset else None))
         if self.states.grows:

@@ -38,6 +38,12 @@ class Simulator:
     quiet: print nothing.
 
     `size`, `frame_delay` and `live_plot` are taken, as some versions of the course had them, and have no effect.
+
+    >>> from smartcab.agent import RandomAgent
+    >>> env = Environment()
+    >>> env.set_primary_agent(env.create_agent(RandomAgent), enforce_deadline=True)
+    >>> len(Simulator(env, display=False, quiet=True).run(n_trials=3))
+    3
     """
 
     def __init__(
