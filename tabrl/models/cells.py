@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.arrays import Flags, Floats, Integers
+from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
 from tabrl.core.errors import TabrlError
 from tabrl.models.tables import Table
 
@@ -148,11 +148,32 @@ def _refuse_twins(heading: str, names: Sequence[str]) -> None:
             )
 
 
-def combined(parts: Sequence[Integers]) -> Integers:
+def combined(parts: Sequence[AnyArray]) -> Integers:
     """Number the distinct rows of these columns of codes, in order."""
+    key, size = np.zeros(len(parts[0]), np.int64), 1
+    for part in parts:
+        width = int(part.max(initial=0)) + 1
+        if size * width >= 2**63:
+            key, size = _numbered(key, size).astype(np.int64), len(key)
+        if width > 1:
+            key *= width
+            key += part
+            size *= width
+    return _numbered(key, size)
+
+
+def _numbered(key: Integers, size: int) -> Integers:
     import pandas as pd
 
-    codes = parts[0]
-    for part in parts[1:]:
-        codes = pd.factorize(codes.astype(np.int64) * (int(part.max()) + 1) + part, sort=True)[0]
-    return codes
+    if size > 4 * len(key):
+        return pd.factorize(key, sort=True)[0]
+    present = np.zeros(size, np.bool_)
+    present[key] = True
+    return (np.cumsum(present, dtype=np.int32) - 1)[key]
+
+
+def examples(codes: Integers) -> Integers:
+    """A row that holds each code."""
+    rows = np.empty(codes.max() + 1, np.int32)
+    rows[codes] = np.arange(len(codes), dtype=np.int32)
+    return rows

@@ -14,8 +14,13 @@ from tabrl.models.transitions import Transitions
 
 
 def stable_order(codes: AnyArray) -> Integers:
-    """As a stable argsort of small whole numbers, but NumPy sorts values many times faster than it sorts indices."""
-    return np.sort(codes.astype(np.int64) * len(codes) + np.arange(len(codes))) % len(codes)
+    """As a stable argsort of whole numbers below 2³¹, but NumPy sorts values many times faster than it sorts indices."""
+    keys = codes.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(codes), dtype=np.uint32)
+    keys.sort()
+    keys &= 2**32 - 1
+    return keys
 
 
 def linked(table: Table, roles: Roles, rows: Transitions, final: Flags) -> tuple[Transitions, Flags]:
@@ -31,7 +36,7 @@ def linked(table: Table, roles: Roles, rows: Transitions, final: Flags) -> tuple
     acts = rows.action >= 0  # a row with no action gives only the state in which an episode stopped
     joined &= acts[:-1] & ~rows.terminated[:-1] & ~(rows.truncated[:-1] & acts[1:])
     if by_next_row:
-        rows.after = np.append(np.where(joined & adjacent, rows.state[1:], -1), -1)
+        np.copyto(rows.after[:-1], rows.state[1:], where=joined & adjacent)
     elif not roles["episode"]:
         joined &= rows.after[:-1] == rows.state[1:]
     rows.terminated[:-1] |= joined & rows.terminated[1:] & ~acts[1:]
@@ -55,7 +60,8 @@ def _refuse_hidden_episodes(table: Table, roles: Roles) -> None:
 
 def _arranged(table: Table, roles: Roles) -> tuple[Integers | None, Flags, Flags]:
     """The rows' order (None: as they are); whether each is in the next one's episode; and if no step is between."""
-    episode = cells.combined([_ids(table, at) for at in roles["episode"]] or [np.zeros(len(table.frame), np.int8)])
+    ids = [_ids(table, at) for at in roles["episode"]] or [np.zeros(len(table.frame), np.int8)]
+    episode = ids[0] if len(ids) == 1 else cells.combined(ids)
     order = stable_order(episode) if (episode[1:] < episode[:-1]).any() else None
     joined = np.diff(episode if order is None else episode[order]) == 0
     named, candidates = "order" in roles.named, roles["order"]
@@ -113,6 +119,6 @@ def _times(table: Table, columns: Sequence[int], named: bool) -> AnyArray | None
             return None
         table.refuse(wrong, f"has a {table.headings[at]} that is neither a number nor a date such as 2024-01-31")
         counts = times.dtype.kind in "iuf" and (times % 1 == 0).all() and times.max() - times.min() < 2**31
-        ranks = np.asarray(times - times.min(), np.int64) if counts else times.factorize(sort=True)[0].astype(float)
+        ranks = np.asarray(times - times.min(), np.int32) if counts else times.factorize(sort=True)[0].astype(float)
         parts.append(ranks[codes])
     return parts[0] if len(parts) == 1 else cells.combined([part.astype(np.int64) for part in parts])

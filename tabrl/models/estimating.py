@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tabrl.core.arrays import Flags, Floats, Integers
+from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
 from tabrl.models import cells
 from tabrl.models.episodes import stable_order
 from tabrl.models.log import Log
 from tabrl.models.outcomes import Outcomes
+from tabrl.models.tables import PART
 from tabrl.models.transitions import Transitions
 
 HABIT = 10  # rows; what happens so often, and never otherwise, is no accident
@@ -29,45 +30,61 @@ def dead_ends(rows: Transitions, least: float) -> Flags:
     return np.append(arrivals[1:] >= least, False) & ~rows.acted()
 
 
+def thinned(rows: Transitions) -> Transitions:
+    """Fewer rows, with weights, that say the same."""
+    if len(rows.state) <= PART:
+        return rows
+    missing, parts = rows.after < 0, []
+    for begin in range(0, len(missing), PART):
+        part, cut = rows.take(slice(begin, begin + PART)), missing[begin : begin + PART]
+        apart = np.cumsum(cut & ~part.terminated) * (cut & ~part.terminated)  # each of these borrows its own next state
+        parts.append(_pooled(part, apart)[0])
+    return Transitions.joined(parts)
+
+
 def estimate(rows: Transitions, start: Floats | int, episodes: int) -> tuple[Outcomes, Log]:
-    states, actions, pair = len(rows.states), len(rows.choices), rows.pairs()
+    shape, pair = (len(rows.states), len(rows.choices)), rows.pairs()
     missing = ~rows.terminated & ~rows.acted()[rows.after]
-    counts = np.bincount(pair, rows.weight, states * actions)
-    followed = counts - np.bincount(pair[missing], rows.weight[missing], len(counts))
-    after, unknown = np.where(rows.after < 0, rows.state, rows.after), missing & (rows.after >= 0)
+    counts = np.bincount(pair, rows.weight, shape[0] * shape[1]).astype(np.int64).reshape(shape)
+    followed = counts - np.bincount(pair[missing], rows.weight[missing], counts.size).astype(np.int64).reshape(shape)
+    unknown = missing & (rows.after >= 0)
     if missing.any():
-        borrowed = _borrowed(pair, after, missing, ~missing & ~rows.terminated, states)
+        borrowed = _borrowed(rows.take(missing), rows.take(~missing & ~rows.terminated))
         unknown[missing] |= borrowed < 0
-        after[missing] = np.where(borrowed < 0, counts.reshape(states, actions).sum(axis=1).argmax(), borrowed)
+        rows.after[missing] = np.where(borrowed < 0, counts.sum(axis=1).argmax(), borrowed)
+    rows, examples = _pooled(rows, unknown)
+    rows.weight = rows.weight / counts[rows.state, rows.action]
+    return rows.outcomes(start), Log(counts, followed, unknown[examples], episodes)
 
-    # Rows that differ by a little noise become one outcome, so that the model stops growing with the log.
-    shares = rows.weight / counts[pair]
-    errors = rows.reward - np.bincount(pair, shares * rows.reward)[pair]
-    spread = np.sqrt(np.bincount(pair, shares * errors**2))
+
+def _pooled(rows: Transitions, apart: AnyArray) -> tuple[Transitions, Integers]:
+    """Rows that differ only by a little noise as one, in order of their pairs, and one example of each."""
+    pair = rows.pairs()
+    counts = np.maximum(np.bincount(pair, rows.weight), 1)
+    errors = rows.reward - (np.bincount(pair, rows.weight * rows.reward) / counts)[pair]
+    spread = np.sqrt(np.bincount(pair, rows.weight * errors**2) / counts)
     level = np.rint(errors * (GRAIN / np.where(spread > 0, spread, np.inf))[pair]).astype(np.int64)
-    outcome = cells.combined([pair * states + after, (level - level.min()) * 4 + 2 * unknown + rows.terminated])
-    example = np.empty(outcome.max() + 1, np.int64)
-    example[outcome] = np.arange(len(outcome))
-    weight, reward = np.bincount(outcome, rows.weight), rows.reward[example]
-    reward += np.bincount(outcome, rows.weight * (rows.reward - reward[outcome])) / weight  # exact where they agree
-    pair, after, terminated = pair[example], after[example], rows.terminated[example]
-    log = Log(
-        *(column.astype(np.int64).reshape(states, actions) for column in (counts, followed)), unknown[example], episodes
-    )
-    return Outcomes(states, actions, pair, after, reward, weight / counts[pair], terminated, start), log
+    group = cells.combined([pair, rows.after + 1, rows.terminated, level - level.min(), apart])
+    examples = cells.examples(group)
+    pooled = rows.take(examples)
+    pooled.weight = np.bincount(group, rows.weight)
+    pooled.reward += np.bincount(group, rows.weight * (rows.reward - pooled.reward[group])) / pooled.weight
+    return pooled, examples
 
 
-def _borrowed(pair: Integers, after: Integers, missing: Flags, shown: Flags, states: int) -> Integers:
+def _borrowed(missing: Transitions, shown: Transitions) -> Integers:
     """A next state for each missing one, spread evenly over those that its action led to there; −1 if there is none.
 
     To drop these rows would lose their rewards, and a large loss is often the last thing that a log records.
     """
-    seen, wanted = np.sort(pair[shown] * states + after[shown]), pair[missing]
-    order = stable_order(wanted)
-    wanted = wanted[order]
-    begin, end = np.searchsorted(seen, [wanted * states, (wanted + 1) * states])
+    order = stable_order(missing.pairs())
+    wanted, shown = missing.pairs()[order], shown.take(stable_order(cells.combined([shown.pairs(), shown.after])))
+    passed = np.append(0, np.cumsum(shown.weight))
+    begin, end = passed[np.searchsorted(shown.pairs(), [wanted, wanted + 1])]
     first, last = np.searchsorted(wanted, [wanted, wanted + 1])
-    picked = begin + ((np.arange(len(wanted)) - first + 0.5) / (last - first) * (end - begin)).astype(np.int64)
+    picked = (
+        np.searchsorted(passed, begin + (np.arange(len(wanted)) - first + 0.5) / (last - first) * (end - begin)) - 1
+    )
     found = np.full(len(wanted), -1)
-    found[order[end > begin]] = seen[picked[end > begin]] % states
+    found[order[end > begin]] = shown.after[picked[end > begin]]
     return found

@@ -57,10 +57,11 @@ class _Reading:
         acts = rows.action >= 0
         pay = table.headings[(roles["reward"] + roles["cost"])[0]]
         table.refuse(acts & np.isnan(rows.reward), f"has no {pay}; write 0 if there was none")
-        table.refuse(~acts & (abs(rows.reward) > 0 if as_log else True), "has no action")
+        table.refuse(~acts & ((rows.reward > 0) | (rows.reward < 0) | (not as_log)), "has no action")
         stranded = np.zeros_like(self.final)
-        stranded[rows.after[~rows.terminated]] = True
-        stranded &= ~rows.acted() & ~self.final
+        if roles["next_state"]:
+            stranded[rows.after[~rows.terminated]] = True
+            stranded &= ~rows.acted() & ~self.final
         remedy = "correct it, or if episodes end there, name it in terminal="
         rows.refuse_slips(table, stranded[:-1], rows.after, remedy)
         outcomes, log = self._log() if as_log else (self._model(stranded), None)
@@ -111,7 +112,7 @@ class _Reading:
                 f"{table.place(at)}: the probabilities of action {rows.choices[rows.action[at]]!r} in state "
                 f"{rows.states[rows.state[at]]!r} sum to {sums[at]:.9g}, not 1 (fractions such as 1/3 are understood)"
             )
-        rows.weight = rows.weight / sums
+        rows.weight, rows.reward = rows.weight / sums, rows.reward.copy()  # it may be a view of the user's frame
         outcomes = rows.outcomes(start)
         absorbing = outcomes.absorbing()
         weighted = self.roles["probability"] or self.roles["count"]
@@ -122,7 +123,8 @@ class _Reading:
 
     def _log(self) -> tuple[Outcomes, Any]:
         roles, first = self.roles, int(self.rows.state[0])
-        self.table.refuse(self.rows.weight % 1 != 0, "has a count that is not a whole number")
+        if roles["count"]:
+            self.table.refuse(self.rows.weight % 1 != 0, "has a count that is not a whole number")
         rows, begins = episodes.linked(self.table, roles, self.rows, self.final)
         total, count = int(rows.weight.sum()), int(begins.sum())
         if total >= 1000 and len(rows.states) > 0.8 * total:
@@ -138,12 +140,19 @@ class _Reading:
         if not roles["next_state"]:
             by = f"by {', '.join(roles.names('order'))}" if roles["order"] else "in the table's order"
             self.notes.append(f"The next state is that of the episode's next row, {by}.")
-        self._infer_endings(rows, begins, total)
         if sampled:
             start: Any = np.bincount(rows.state[begins], rows.weight[begins], len(rows.states))
             start /= start.sum()
         else:
             self._note_first(start := first if self.start is None else self.start)
+        lengths = np.diff(np.flatnonzero(begins), append=len(begins))
+        if np.count_nonzero(rows.terminated) == count >= HABIT and lengths.min() == lengths.max() > 1:
+            self.notes.append(
+                f"Every episode ends after {lengths[0]:,} rows; if that is only a time limit, "
+                "name the column in truncated=."
+            )
+        rows = estimating.thinned(rows)
+        self._infer_endings(rows, total)
         outcomes, log = estimating.estimate(rows, start, count * sampled)
         if cut := total - int(log.followed.sum()):
             self.notes.append(
@@ -152,23 +161,18 @@ class _Reading:
             )
         return outcomes, log
 
-    def _infer_endings(self, rows: Transitions, begins: Flags, total: int) -> None:
+    def _infer_endings(self, rows: Transitions, total: int) -> None:
         often = np.append(np.bincount(rows.state, rows.weight, len(rows.states)) >= HABIT, False)
         ends = often & np.append(rows.outcomes(0).absorbing(), False) & (rows.after >= 0).any()
         if not (self.marks_endings or self.is_log or self.roles["truncated"]):
             ends |= estimating.dead_ends(rows, min(HABIT, total / 20))  # a bare list of transitions, like a model's
         self._note_terminal(ends[:-1])
         rows.terminated = rows.terminated | ends[rows.after]
-        if self.marks_endings:
-            lengths = np.diff(np.flatnonzero(begins), append=len(begins))
-            if rows.terminated.sum() == len(lengths) >= HABIT and lengths.min() == lengths.max() > 1:
-                self.notes.append(
-                    f"Every episode ends after {lengths[0]:,} rows; if that is only a time limit, "
-                    "name the column in truncated=."
-                )
-        elif rows.reward @ rows.weight > 0 and (last := estimating.always_last(rows) & ~rows.terminated).any():
-            rows.terminated |= last  # where steps pay, an ending is the cautious reading and no free exit
-            self.notes.append(f"Taken as endings, as the log never goes on from there: {last.sum():,} rows.")
+        if not self.marks_endings and rows.reward @ rows.weight > 0:  # where steps pay, an ending is no free exit
+            last = estimating.always_last(rows) & ~rows.terminated
+            rows.terminated |= last
+            note = f"Taken as endings, as the log never goes on from there: {rows.weight[last].sum():,.0f} rows."
+            self.notes += [note] * bool(last.any())
 
     def _note_terminal(self, states: Flags) -> None:
         if states.any():

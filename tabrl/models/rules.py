@@ -16,7 +16,7 @@ from tabrl.states.base import check_size
 
 MOST_STATES = 5_000_000
 MOST_OUTCOMES = 200_000_000
-BATCH = 4000  # outcomes held as Python objects at a time
+BATCH = 500  # outcomes held as Python objects at a time; more would keep the garbage collector busy
 
 Actions = int | Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
 
@@ -39,26 +39,28 @@ class _Listing:
     def __init__(self, states: _Numbering) -> None:
         self.states = states
         self.columns = [array.array(np.dtype(kind).char) for kind in (np.uint32, float, float, np.uint8)]
-        self.pairs = array.array("q")  # the state, the action and the number of outcomes, in turn
+        self.pairs = [array.array("q") for _ in range(2)]  # each pair's state and action, and its number of outcomes
 
-    def add(self, rows: list[Any], pairs: list[int]) -> None:
+    def add(self, rows: list[Any], first: int, widths: list[int], actions: list[int], ends: list[int]) -> None:
+        """The outcomes of the states from `first` on, which have `widths` actions, whose rows run up to `ends`."""
+        state, counts = np.repeat(np.arange(first, first + len(widths)), widths), np.diff(ends, prepend=0)
         try:
             if set(map(len, rows)) != {4}:
                 rows = [(*row, False) if len(row) == 3 else row for row in rows]
-            chance, after, reward, terminated = zip(*rows, strict=True)
-            probability, ended = np.array(chance, float), np.array(terminated, np.bool_)
+            cells = list(chain.from_iterable(rows))
+            probability, reward = (np.fromiter(cells[at::4], float) for at in (0, 2))
+            ended = np.fromiter(cells[3::4], np.bool_, len(rows))
             goes_on = (probability != 0) & ~ended  # nothing else need lead to a state that the rules can handle
-            target = np.repeat(np.array(pairs[::3], np.uint32), pairs[2::3])
-            target[goes_on] = np.fromiter(map(self.states.__getitem__, compress(after, goes_on.tolist())), np.uint32)
-            found = target, np.array(reward, float), probability, ended
+            after = np.repeat(state.astype(np.uint32), counts)
+            after[goes_on] = list(map(self.states.__getitem__, compress(cells[1::4], goes_on.tolist())))
         except (TypeError, ValueError) as error:
             raise TabrlError(
                 "outcomes(state, action) must give a list of (chance, next state, reward) or (chance, next state, "
                 f"reward, terminated), with states that are hashable, such as tuples; it gave {rows[0]!r} ({error})"
             ) from None
-        for column, values in zip(self.columns, found, strict=True):
+        pairs = (state << 32 | np.array(actions))[counts > 0], counts[counts > 0]
+        for column, values in zip(self.columns + self.pairs, (after, reward, probability, ended, *pairs), strict=True):
             column.frombytes(values.tobytes())
-        self.pairs.extend(pairs)
 
 
 def explore(
@@ -73,16 +75,18 @@ def explore(
             "the start must be one hashable state, such as a tuple, or a list of (chance, state) pairs"
         ) from None
     available, listing = _available(actions, choices), _Listing(states)
-    rows: list[Any] = []
-    pairs: list[int] = []
-    for number, state in enumerate(states.met):  # the list grows as states are found
-        for action in available(state):
-            before = len(rows)
+    rows, widths, taken, ends = batch = list[Any](), list[int](), list[int](), list[int]()
+    for done, state in enumerate(states.met, 1):  # the list grows as states are found
+        offered, columns = available(state)
+        for action in offered:
             rows += outcomes(state, action) or ()
-            pairs += number, choices[action], len(rows) - before
-        if rows and (len(rows) > BATCH or number + 1 == len(states)):
-            listing.add(rows, pairs)
-            rows, pairs = [], []
+            ends.append(len(rows))
+        widths.append(len(columns))
+        taken += columns
+        if rows and (len(rows) > BATCH or done == len(states)):
+            listing.add(rows, done - len(widths), widths, taken, ends)
+            for pending in batch:
+                pending.clear()
             if len(listing.columns[0]) > most_outcomes:
                 return None
             if len(states) > MOST_STATES or len(listing.columns[0]) > MOST_OUTCOMES:
@@ -95,8 +99,8 @@ def explore(
     # Numbers that were met out of order are put in order, so that ties go to the smallest, as in a list.
     ordered = sorted(choices) if callable(actions) and all(map(_is_number, choices)) else choices.met  # type: ignore[type-var]
     column = np.argsort([choices[action] for action in ordered])
-    state, action, count = np.frombuffer(listing.pairs, np.int64).reshape(-1, 3).T
-    pair = np.repeat((state * width + column[action]).astype(np.uint32), count)
+    pair, count = (np.frombuffer(column, np.int64) for column in listing.pairs)
+    pair = np.repeat(((pair >> 32) * width + column[pair & 2**32 - 1]).astype(np.uint32), count)
     after, reward, probability, ended = (np.frombuffer(column, column.typecode) for column in listing.columns)
     if costs:
         reward *= -1
@@ -125,18 +129,21 @@ def _chances(starts: Any) -> Iterable[tuple[float, Hashable]]:
     return [(1.0, starts)]
 
 
-def _available(actions: Actions, choices: _Numbering) -> Callable[[Any], Iterable[Hashable]]:
-    def listed(given: Any) -> list[Hashable]:
+def _available(actions: Actions, choices: _Numbering) -> Callable[[Any], tuple[list[Any], list[int]]]:
+    """A function of the state that gives its actions, and their numbers."""
+
+    def listed(given: Any) -> tuple[list[Any], list[int]]:
         try:
             if not isinstance(given, str):
-                return list(dict.fromkeys(given if np.iterable(given) else range(whole("actions", given, 0, 65_535))))
+                offered = [*dict.fromkeys(given if np.iterable(given) else range(whole("actions", given, 0, 65_535)))]
+                return offered, [*map(choices.__getitem__, offered)]
         except TypeError:
             pass
         raise TabrlError(f"the actions must be a number, or a list of hashable values such as tuples, not {given!r}")
 
     if callable(actions) and not np.iterable(actions):  # an Enum is both
         return lambda state: listed(actions(state))
-    fixed = [action for action in listed(actions) if choices[action] >= 0]
+    fixed = listed(actions)
     return lambda _: fixed
 
 
@@ -146,7 +153,9 @@ def shown(states: list[Any], observe: Callable[[Any], Any] | None) -> Any:
         return states
     seen = [observe(state) for state in states]
     if all(isinstance(one, tuple | list | np.ndarray) and np.iterable(one) for one in seen):
-        if len(set(map(len, seen))) == 1 and all(map(_is_number, chain.from_iterable(seen))):
+        if len(set(map(len, seen))) == 1 and all(
+            issubclass(kind, numbers.Real | np.bool_) for kind in set(map(type, chain.from_iterable(seen)))
+        ):
             return np.array(seen)
         return [one if isinstance(one, tuple) else tuple(one) for one in seen]
     return seen

@@ -19,6 +19,7 @@ from tabrl.core.files import read_text
 EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", *EXCEL, *PARQUET, ".xls", ".ods")
 DELIMITERS = ",;\t|"
+PART = 2**18  # rows; work on a long table goes a part at a time, which suits the cache
 TITLE_LINES = 100  # how far down the header may be
 
 Score = Callable[[Sequence[str]], int]  # how much a row looks like the header
@@ -36,10 +37,22 @@ class Table(NamedTuple):
 
     def distinct(self, at: int) -> tuple[Integers, Any]:
         """Row i holds `values[codes[i]]`, so each value is examined once. An empty cell may have the code −1."""
+        column = self.column(at)
+        if len(column) and isinstance(column.iloc[0], list | np.ndarray):  # as observations are often logged
+            column = column.map(lambda cell: tuple(np.ravel(cell).tolist()), na_action="ignore")
+        parts = [column.iloc[begin : begin + PART] for begin in range(0, len(column) or 1, PART)]
+        codes, found = np.empty(len(column), np.int32), []
+        pieces = np.split(codes, range(PART, len(codes), PART))
         try:
-            return self.column(at).factorize()
-        except TypeError:  # observations are often logged as lists or arrays
-            return self.column(at).map(lambda cell: tuple(np.ravel(cell).tolist()), na_action="ignore").factorize()
+            for piece, part in zip(pieces, parts, strict=True):
+                piece[:], values = part.factorize()
+                found.append(values)
+        except TypeError as error:
+            raise TabrlError(f"the column {self.headings[at]!r} must hold numbers, text or tuples ({error})") from None
+        renumbered, values = found[0].append(found[1:]).factorize()
+        for piece, own in zip(pieces, np.split(renumbered, np.cumsum([*map(len, found)])[:-1]), strict=True):
+            piece[:] = np.append(own, -1)[piece]
+        return codes, values
 
     def place(self, row: Any) -> str:
         return f"{self.unit} {self.frame.index[row]}"

@@ -1,6 +1,7 @@
 """The rows of a table as numbered transitions, whether it is a model or a log."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -38,7 +39,7 @@ class Transitions:
         (action,), choices = cells.labels(table, roles["action"])
         check_size(len(states), len(choices))
         pay, *weights = cells.numbers(table, roles["reward"] + roles["cost"] + roles["probability"] + roles["count"])
-        weight = weights[0] if weights else np.ones(len(pay))
+        weight = weights[0] if weights else np.ones(len(pay), np.uint8)
         table.refuse(~(weight >= 0), f"has no {'count' if roles['count'] else 'probability'}, or a negative one")
         terminated, truncated, done = (cells.flags(table, roles[role]) for role in ("terminated", "truncated", "done"))
         if roles["terminated"]:
@@ -46,6 +47,11 @@ class Transitions:
         else:
             terminated = done & ~truncated  # a time-out is no ending
         return cls(states, choices, state, action, after, -pay if roles["cost"] else pay, weight, terminated, truncated)
+
+    @staticmethod
+    def joined(parts: list["Transitions"]) -> "Transitions":
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in [*vars(parts[0])][2:]}
+        return dataclasses.replace(parts[0], **columns)
 
     def take(self, rows: Any) -> "Transitions":
         return dataclasses.replace(self, **{name: getattr(self, name)[rows] for name in [*vars(self)][2:]})
@@ -104,17 +110,16 @@ def _states(table: Table, roles: Roles) -> tuple[list[Any], Integers, Integers]:
     for at, column in enumerate(roles["state"]):
         codes, found = cells.labels(table, [column, *roles["next_state"][at : at + 1]])
         table.refuse(codes[0] < 0, f"has no {table.headings[column]}")
-        parts.append(np.concatenate(codes))
+        parts.append(np.concatenate(codes) if roles["next_state"] else codes[0])
         values.append(found)
     if len(parts) == 1:
         states, codes = values[0], parts[0]
     else:
-        blank = np.any([part < 0 for part in parts], axis=0)
+        blank = functools.reduce(np.minimum, parts) < 0
         if blank.any():
             parts = [np.where(blank, part[0], part) for part in parts]
         codes = cells.combined(parts)
-        example = np.empty(codes.max() + 1, np.int64)
-        example[codes] = np.arange(len(codes))
+        example = cells.examples(codes)
         columns = (map(found.__getitem__, part[example].tolist()) for found, part in zip(values, parts, strict=True))
         states = [*zip(*columns, strict=True)]
         codes[blank] = -1

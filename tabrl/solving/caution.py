@@ -7,6 +7,7 @@ import numpy as np
 from tabrl.core.arrays import Floats, Integers
 from tabrl.models.mdp import MDP
 from tabrl.models.outcomes import Outcomes
+from tabrl.planning.objective import Objective
 from tabrl.solving.evidence import PEERS, Evidence
 
 CAUTION = 0.5  # standard errors; ordinary noise cancels over many states, and large losses are charged apart
@@ -40,7 +41,16 @@ def choose(practice: Evidence, now: Evidence, rng: np.random.Generator) -> Choic
     # A state's best action goes free. Charges that piled up along the way would make ending early look good.
     best = (now.q - charge).argmax(axis=1)[:, None]
     extra = np.maximum(charge - np.take_along_axis(charge, best, axis=1), 0)
-    return Choice(now.objective.solve(_charged(practice, extra)).policy, charge, trust)
+    return Choice(_best(_charged(practice, extra), now.objective), charge, trust)
+
+
+def _best(mdp: MDP, objective: Objective) -> Integers:
+    """The policy has no clock, and what is best with a whole horizon left may be to put off the reward for ever."""
+    policy = objective.solve(mdp).policy
+    if objective.horizon is None:
+        return policy
+    impatient = Objective(objective.gamma * (1 - 1 / objective.horizon)).solve(mdp).policy
+    return max(policy, impatient, key=lambda candidate: objective.evaluate(mdp, candidate).start_value)
 
 
 def _shrunk(leads: Floats, variance: Floats, weight: Floats, group: Integers) -> tuple[Floats, Floats, Floats]:

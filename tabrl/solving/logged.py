@@ -48,6 +48,11 @@ def improve(mdp: MDP, objective: Objective, seed: int = 0) -> Improvement:
             "no episode of the log is marked as ended, so there is no total; "
             "give terminated= or terminal=, or ask for a gamma below 1, a horizon or the average"
         )
+    if objective.average and mdp.terminated.any():
+        raise TabrlError(
+            "episodes of this log end, so it has no average in the long run; "
+            "ask for a gamma or a horizon, or name the column in truncated= if they were only cut short"
+        )
     rng, log, states = np.random.default_rng(seed), mdp.log, np.arange(mdp.states)
     wary = practice = Evidence(mdp, objective, log.shares)
     for _ in range(2):  # what is in doubt depends on the policy, so look again with the first choice in hand

@@ -4,6 +4,7 @@ import pytest
 from support import written
 
 import tabrl
+from tabrl.models import estimating, tables
 from tabrl.planning.objective import Objective
 
 ROWS = pd.DataFrame(
@@ -75,10 +76,22 @@ def test_a_log_as_people_keep_it(frame, options):
     assert moves(mdp) == CYCLE and sorted(mdp.reward) == [-5, 7, 9] and sorted(mdp.start) == [0, 0.5, 0.5]
 
 
+def test_a_long_log_is_read_in_parts(monkeypatch):
+    monkeypatch.setattr(estimating, "PART", 3)
+    monkeypatch.setattr(tables, "PART", 3)
+    assert moves(log()) == CYCLE and log().log.followed.sum() == 6 and log().log.rows == 8
+
+
 def test_a_file_and_plain_data_keep_the_log():
     ROWS.to_csv("log.csv")
     mdp = tabrl.MDP.from_data(tabrl.MDP.from_file("log.csv", state="wear,load", episode="unit").to_data())
     assert moves(mdp) == CYCLE and mdp.log.rows == 8 and mdp.log.episodes == 2
+
+
+@pytest.mark.parametrize("kind", [tuple, list, np.array])
+def test_a_state_may_be_logged_as_a_sequence(kind):
+    frame = pd.DataFrame({"obs": [kind([0, 1]), kind([2, 3]), kind([0, 1])], "action": 0, "reward": 1})
+    assert moves(tabrl.MDP.from_log(frame)) == {((0, 1), 0, (2, 3)): 1, ((2, 3), 0, (0, 1)): 1}
 
 
 def test_a_missing_step_is_not_jumped_over():
