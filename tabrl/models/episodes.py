@@ -14,7 +14,7 @@ from tabrl.models.transitions import Transitions
 
 
 def stable_order(codes: AnyArray) -> Integers:
-    """As a stable argsort of whole numbers below 2³¹, but NumPy sorts values many times faster than it sorts indices."""
+    """A stable argsort of whole numbers below 2³¹. NumPy sorts values many times faster than it sorts indices."""
     keys = codes.astype(np.int64)
     keys <<= 32
     keys |= np.arange(len(codes), dtype=np.uint32)

@@ -105,16 +105,15 @@ def _mixing(practice: Evidence) -> float:
 
 
 def _widened(claims: Bounded, one: Evidence, other: Evidence | None = None, variance: float = 0.0) -> Bounded:
-    """The interval for a policy's value, or its lead over another's. An action's error counts as often as it is taken."""
+    """The interval for a policy's value, or its lead over another's. An error counts each time its action is taken."""
     taken, values = np.zeros(one.shares.shape), np.zeros(one.mdp.states)
     for sign, side in [(1, one)] + ([(-1, other)] if other else []):
         taken += sign * side.visits[:, None] * side.shares
         values += sign * (side.values if side.result.gains is None else side.result.gains)
     variance += one.mdp.from_start((values - one.mdp.from_start(values)) ** 2) / max(one.log.episodes - 1, 1)
-    margin = Z * math.sqrt(variance + (taken**2 * one.variance()).sum())
-    # What the log does not show is no noise that cancels. It tells against whichever side takes the action more.
-    sides = np.stack([taken.clip(min=0), -taken.clip(max=0)])
-    unseen = (sides * np.minimum(one.unseen, 2 * one.ordinary)).sum(axis=(1, 2))
-    unknown, (down, up) = (sides * one.mean(one.log.unknown)).sum(axis=(1, 2)), one.unknown_range()
-    below, above = np.hypot(margin, unseen) + np.array([[down, up], [up, down]]) @ unknown
-    return Bounded(claims.value, claims.low - float(below), claims.high + float(above))
+    unseen = (abs(taken) * np.minimum(one.unseen, 2 * one.ordinary)).sum()  # this is no noise, and does not cancel
+    margin = math.hypot(Z * math.sqrt(variance + (taken**2 * one.variance()).sum()), unseen)
+    unknown, (down, up) = taken * one.mean(one.log.unknown), one.unknown_range()
+    more, less = float(unknown.clip(min=0).sum()), -float(unknown.clip(max=0).sum())
+    below, above = margin + more * down + less * up, margin + more * up + less * down
+    return Bounded(claims.value, claims.low - below, claims.high + above)
