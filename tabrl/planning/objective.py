@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,21 +10,39 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.arrays import Floats, Integers
-from tabrl.core.errors import TabrlError, flag, number, unknown, whole
+from tabrl.core.errors import TabrlError, flag, number, whole
 from tabrl.models.mdp import MDP
-from tabrl.planning.dynamics import Dynamics, condense, shares_of
-from tabrl.planning.induction import SAME, values_within
+from tabrl.planning import textbook
+from tabrl.planning.accuracy import Estimate
+from tabrl.planning.average import average, keeping_gain
+from tabrl.planning.discounted import acyclic, discounted
+from tabrl.planning.dynamics import Dynamics, condense
+from tabrl.planning.effort import Effort
+from tabrl.planning.graph import Graph
+from tabrl.planning.induction import Stages, within
 from tabrl.planning.optimum import Optimum
-from tabrl.planning.policy_iteration import DIRECT_STATES, chain_values, policy_iteration
-from tabrl.planning.undiscounted import Graph, UnboundedError
-from tabrl.planning.value_iteration import ROUNDING, Iterated, value_iteration
+from tabrl.planning.total import total
+from tabrl.planning.visits import discounted_visits, long_run_shares, visits_within
 
-METHODS = "value-iteration", "policy-iteration"
+_stages: weakref.WeakKeyDictionary[MDP, dict[float, Stages]] = weakref.WeakKeyDictionary()
+
+
+class UnboundedError(TabrlError):
+    """The total reward has no finite value."""
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The return, discounted at `gamma` and within `horizon` steps if that is given, or else the `average` a step."""
+    """The return, discounted at `gamma` and within `horizon` steps if that is given, or else the `average` a step.
+
+    `costs` changes only its name: every figure here is a reward. A policy is a column for each state, or
+    (states, actions) probabilities. `most_work` limits the visits to outcomes, each of which takes about 1 ns.
+
+    >>> import tabrl
+    >>> corridor, objective = tabrl.MDP.from_grid("S.G"), Objective(gamma=0.5)
+    >>> print(objective, objective.solve(corridor).start_value)
+    return discounted at 0.5 0.5
+    """
 
     gamma: float = 1.0
     horizon: int | None = None
@@ -46,9 +65,9 @@ class Objective:
     def __str__(self) -> str:
         if self.average:
             return f"average {'cost' if self.costs else 'reward'} a step"
-        discounted = f" discounted at {self.gamma:.12g}" if self.gamma < 1 else ""
+        discount = f" discounted at {self.gamma:.12g}" if self.gamma < 1 else ""
         within = f" within {self.horizon:,} step{'s' * (self.horizon > 1)}" if self.horizon else ""
-        return ("" if discounted or within else "total ") + ("cost" if self.costs else "return") + discounted + within
+        return ("" if discount or within else "total ") + ("cost" if self.costs else "return") + discount + within
 
     def solve(
         self,
@@ -59,62 +78,120 @@ class Objective:
         most_work: float = math.inf,
         report: Callable[[float], object] | None = None,
     ) -> Optimum:
-        """The optimum. It has not `converged` if it needs more iterations, or visits to outcomes, than allowed."""
-        scale = float(abs(mdp.reward).max())
-        tolerance = 1e-9 * scale if tolerance is None else number("tolerance", tolerance, 0)
+        """The optimum, which has not `converged` if a limit is reached first. `report` is told the share done."""
         dynamics = condense(mdp)
-        most = int(max(1, min(whole("max_iterations", max_iterations, 1), most_work / dynamics.work)))
-        if self.horizon:
-            if method is not None:
-                raise TabrlError("a horizon is solved by backward induction; leave out the method")
-            return Optimum(mdp, "backward induction", **_within(dynamics, self.gamma, self.horizon, most_work))
-        if self.average:
-            return Optimum(mdp, "relative value iteration", **_average(mdp, tolerance, most))
-        method = _method(method, self.gamma > 0.999 and mdp.states <= DIRECT_STATES)
-        if self.gamma == 1:
-            return Optimum(mdp, method, **_total(mdp, method == "policy iteration", tolerance, most))
-        return Optimum(mdp, method, **_discounted(mdp, self.gamma, method == "policy iteration", tolerance, most))
-
-    def value(self, mdp: MDP, policy: Integers | Floats, most_work: float = math.inf) -> Floats | None:
-        """Each state's value, or gain, under a policy: a column for each state, or (states, actions) probabilities."""
-        try:
-            result = self.solve(_chain(mdp, policy), most_work=most_work)
-        except UnboundedError as error:
-            return np.full(mdp.states, math.inf if "collected" in str(error) else -math.inf)
-        return None if not result.converged else result.values if result.gains is None else result.gains
+        return self._optimum(mdp, dynamics, dynamics, method, tolerance, max_iterations, most_work, report)
 
     def evaluate(self, mdp: MDP, policy: Integers | Floats, **options: Any) -> Optimum:
-        """As `solve`, but the values (or gains and bias) and q are a policy's, and `policy` is its likeliest action."""
-        result, shares = self.solve(_chain(mdp, policy), **options), _shares(mdp, policy)
-        later = result.values
-        if self.horizon:
-            later = values_within(condense(mdp, shares), self.gamma, self.horizon - 1)  # type: ignore[assignment]
-        q = condense(mdp).q(self.gamma, later) - (0 if result.gains is None else result.gains[:, None])
-        return dataclasses.replace(result, model=mdp, q=q, policy=shares.argmax(axis=1), tied=shares > 0)
+        """As `solve`, but the values, gains and q are a policy's, and `policy` and `tied` are the actions it takes."""
+        dynamics = condense(mdp)
+        result = self._optimum(mdp, dynamics, _chain(mdp, dynamics, policy), **options)
+        shares = policy if policy.ndim == 2 else policy[:, None] == np.arange(mdp.actions)
+        return dataclasses.replace(result, policy=shares.argmax(axis=1), tied=shares > 0)
+
+    def value(self, mdp: MDP, policy: Integers | Floats, most_work: float = math.inf) -> Floats | None:
+        """Each state's value, or gain, under a policy, which may be infinite. None if that would take more work."""
+        effort = Effort(most_work=most_work - len(mdp.after))
+        if effort.exhausted:
+            return None
+        estimate = self._estimate(_chain(mdp, condense(mdp), policy), None, effort)
+        return estimate.values[: mdp.states] if estimate.converged else None
 
     def q_with(self, mdp: MDP, steps_left: int) -> Floats:
-        """The optimal q when so many steps are left."""
-        dynamics = condense(mdp)
-        later = values_within(dynamics, self.gamma, whole("steps_left", steps_left, 1) - 1)
-        assert later is not None
-        return dynamics.q(self.gamma, later)
+        """The optimal q when so many steps are left. What it finds on the way is kept while the model lives."""
+        stages = _stages.setdefault(mdp, {})
+        if self.gamma not in stages:
+            stages[self.gamma] = Stages(mdp, float(self.gamma))
+        return stages[self.gamma].q(whole("steps_left", steps_left, 1, 10**9))
 
-    def visits(self, mdp: MDP, policy: Integers | Floats) -> Floats:
-        """The expected (discounted) number of steps taken from each state; for the average, the share of steps."""
-        from scipy import sparse
-        from scipy.sparse.linalg import spsolve
+    @np.errstate(all="ignore")
+    def visits(self, mdp: MDP, policy: Integers | Floats, tolerance: float = 1e-10) -> Floats:
+        """The expected (discounted) number of steps taken from each state; for the average, the share of steps.
 
-        chain, states = condense(mdp, _shares(mdp, policy)), mdp.states
-        moves = sparse.csr_array((chain.weight, chain.to.astype(int), chain.first.astype(int)), (states, states)).T
-        gamma = 1 - 1 / self.horizon if self.horizon else min(self.gamma, 1 - 1e-12)
-        visits = np.atleast_1d(spsolve((sparse.eye_array(states) - gamma * moves).tocsc(), mdp.start))
-        return visits / visits.sum() if self.average else visits
+        `tolerance` is about the share of all visits that may be misplaced.
+        """
+        chain = _chain(mdp, condense(mdp), policy)
+        start = np.append(mdp.start, np.zeros(chain.states - mdp.states))
+        if self.average:
+            return long_run_shares(chain, start, tolerance)[: mdp.states]
+        if self.horizon:
+            return visits_within(chain, self.gamma, self.horizon, start, tolerance)[: mdp.states]
+        return discounted_visits(chain, float(self.gamma), start, tolerance)[: mdp.states]
+
+    @np.errstate(all="ignore")  # values may be infinite, and trial steps may overflow
+    def _estimate(self, dynamics: Dynamics, tolerance: float | None, effort: Effort) -> Estimate:
+        """By the default method."""
+        gamma = float(self.gamma)
+        if self.average:
+            return average(dynamics, tolerance, effort)
+        if self.horizon:
+            return within(dynamics, gamma, self.horizon, tolerance, effort)
+        return acyclic(dynamics, gamma, tolerance, effort) or (
+            discounted(dynamics, gamma, tolerance, effort) if gamma < 1 else total(dynamics, tolerance, effort)
+        )
+
+    @np.errstate(all="ignore")
+    def _optimum(
+        self,
+        mdp: MDP,
+        dynamics: Dynamics,
+        solved: Dynamics,
+        method: str | None = None,
+        tolerance: float | None = None,
+        max_iterations: int = 100_000,
+        most_work: float = math.inf,
+        report: Callable[[float], object] | None = None,
+    ) -> Optimum:
+        """Solve `solved`, which is the model's `dynamics` or one policy's, and lay the answer out by row and column."""
+        tolerance = None if tolerance is None else number("tolerance", tolerance, 0)
+        effort = Effort(whole("max_iterations", max_iterations, 1), most_work, report)
+        if method is None:
+            estimate = self._estimate(solved, tolerance, effort)
+            _refuse_unbounded(mdp, estimate)
+        elif self.horizon:
+            raise TabrlError("a horizon is solved by backward induction; leave out the method")
+        else:
+            run = textbook.named(method)
+            with effort.aside():
+                truth = self._estimate(solved, tolerance and tolerance / 100, effort)
+            _refuse_unbounded(mdp, truth)
+            estimate = run(textbook.Exercise(solved, float(self.gamma), tolerance, truth, self._estimate), effort)
+        q, states = estimate.q, mdp.states
+        if q is None or solved is not dynamics:
+            q = dynamics.q(float(self.gamma), estimate.values if estimate.later is None else estimate.later)
+        if self.average:
+            q = q - estimate.values[dynamics.owner]
+            if solved is dynamics and estimate.converged:
+                q[~keeping_gain(dynamics, estimate)] = -math.inf
+        values = estimate.later if self.average and estimate.later is not None else estimate.values
+        best = dynamics.greedy(q)[0] if self.average or method else values
+        slack = 1e-12 * abs(best) + (2 * estimate.error if estimate.converged and not self.horizon else 0)
+        table = dynamics.table(q, states, mdp.actions)
+        return Optimum(
+            model=mdp,
+            method=effort.method,
+            q=table,
+            values=values[:states],
+            policy=solved.origin[estimate.policy[:states]] % mdp.actions,
+            tied=table >= (best - slack)[:states, None],
+            error_bound=float(estimate.error[:states].max()),
+            converged=estimate.converged,
+            iterations=self.horizon or effort.iterations,
+            gains=estimate.values[:states] if self.average else None,
+            history=effort.history(),
+        )
 
 
 def endless_share(mdp: MDP, policy: Integers | Floats, most_work: float = math.inf) -> float | None:
     """The share of a policy's episodes that never end. None if that would take more work."""
-    ended = Objective().value(dataclasses.replace(mdp, reward=mdp.terminated.astype(float)), policy, most_work)
-    return None if ended is None else min(1.0, max(0.0, 1 - mdp.from_start(ended)))
+    chain = _chain(mdp, condense(mdp), policy)
+    stuck = Graph(chain).distances(np.ones(chain.states, np.bool_), chain.ends) < 0
+    if stuck[: mdp.states][mdp.start > 0].all() or not stuck.any():
+        return float(stuck.any())
+    unpaid = chain.paying(np.zeros(chain.states))
+    trapped = unpaid.regrouped(np.arange(chain.states), ~stuck, np.where(stuck, 1, -math.inf))
+    estimate = Objective()._estimate(trapped, None, Effort(most_work=most_work))
+    return min(1.0, max(0.0, mdp.from_start(estimate.values[: mdp.states]))) if estimate.converged else None
 
 
 def uniform_shares(mdp: MDP) -> Floats:
@@ -123,106 +200,34 @@ def uniform_shares(mdp: MDP) -> Floats:
 
 
 def _is_shortest_path(mdp: MDP) -> bool:
-    if not (mdp.terminated.any() and (mdp.terminated | (mdp.reward < 0)).all()):
+    """Whether every step but the last costs, and the end can be reached for sure."""
+    if not mdp.terminated.any() or (dynamics := condense(mdp)).step_cost <= 0:
         return False
-    try:
-        Graph(mdp, condense(mdp))
-    except UnboundedError:
-        return False
-    return True
+    graph = Graph(dynamics)
+    return bool(graph.sure_to_reach(graph.states_of(dynamics.ends))[0][: mdp.states][mdp.start > 0].all())
 
 
-def _shares(mdp: MDP, policy: Any) -> Floats:
-    return policy if policy.ndim == 2 else shares_of(policy, mdp.actions)
+def _refuse_unbounded(mdp: MDP, estimate: Estimate) -> None:
+    values = estimate.values[: mdp.states]
+    for states, why in (
+        (values == math.inf, "reward can be collected for ever"),
+        ((values == -math.inf) & (mdp.start > 0), "no policy is sure to end the episode"),
+    ):
+        if states.any():
+            raise UnboundedError(
+                f"the values are unbounded at gamma 1: from state {mdp.state_name(int(states.argmax()))!r}, {why}; "
+                "give a gamma below 1, a horizon, or average=True"
+            )
 
 
-def _chain(mdp: MDP, policy: Any) -> MDP:
-    shares = np.repeat(_shares(mdp, policy).ravel(), np.diff(mdp.first))
-    taken = shares > 0
-    first = np.append(0, np.cumsum(taken))[mdp.first[:: mdp.actions]].astype(np.uint32)
-    outcomes = mdp.after[taken], mdp.reward[taken], (mdp.probability * shares)[taken], mdp.terminated[taken]
-    return MDP(1, first, *outcomes, mdp.start, mdp.state_names, grid=mdp.grid)
-
-
-def _average(mdp: MDP, tolerance: float, most: int) -> dict[str, Any]:
-    dynamics, values, gains = condense(mdp), np.zeros(mdp.states), np.full(mdp.states, np.inf)
-    for sweeps in range(1, most + 1):  # noqa: B007
-        q = dynamics.q(1.0, values)
-        gains, before = dynamics.best(q) - values, gains
-        values = values + gains / 2
-        if settled := bool(abs(gains - before).max() <= tolerance / 1000):
-            break
-    q = q - (gains * (sweeps + 1) / 2)[:, None]
-    return _result(dynamics, q, tolerance, Iterated(values, sweeps, settled)) | {"gains": gains}
-
-
-def _within(dynamics: Dynamics, gamma: float, horizon: int, most_work: float) -> dict[str, Any]:
-    later = values_within(dynamics, gamma, horizon - 1, most_work / dynamics.work)
-    if later is None:
-        return _result(dynamics, dynamics.pay, math.inf, Iterated(dynamics.floor, 0, False))
-    bound = (100 * SAME + ROUNDING * min(horizon, 10**6)) * float(abs(later).max())
-    return _result(dynamics, dynamics.q(gamma, later), bound, Iterated(later, horizon, True))
-
-
-def _method(given: str | None, suits_policies: bool) -> str:
-    word = METHODS[suits_policies] if given is None else str(given).lower().replace("_", "-").replace(" ", "-")
-    for method in METHODS:
-        if word in (method, method.partition("-")[0]):
-            return method.replace("-", " ")
-    raise unknown("method", given, METHODS)
-
-
-def _result(dynamics: Dynamics, q: Floats, error_bound: float, iterated: Iterated) -> dict[str, Any]:
-    values = dynamics.best(q)
-    slack = (2 * error_bound if iterated.converged else 0) + 1e-12 * abs(values)
-    return {
-        "q": q,
-        "values": values,
-        "policy": q.argmax(axis=1),
-        "tied": q >= (values - slack)[:, None],
-        "error_bound": error_bound,
-        "iterations": iterated.iterations,
-        "converged": iterated.converged,
-    }
-
-
-def _bellman_error(dynamics: Dynamics, q: Floats, values: Floats) -> float:
-    return float(abs(dynamics.best(q) - values).max() + ROUNDING * abs(values).max())
-
-
-def _discounted(mdp: MDP, gamma: float, by_policies: bool, tolerance: float, most: int) -> dict[str, Any]:
-    dynamics = condense(mdp)
-    if by_policies:
-        iterated = policy_iteration(mdp, dynamics, gamma, tolerance, most, dynamics.pay.argmax(axis=1))
-    else:
-        iterated = value_iteration(dynamics, gamma, tolerance, most)
-    q = dynamics.q(gamma, iterated.values)
-    return _result(dynamics, q, _bellman_error(dynamics, q, iterated.values) / (1 - gamma), iterated)
-
-
-def _total(mdp: MDP, by_policies: bool, tolerance: float, most: int) -> dict[str, Any]:
-    graph = Graph(mdp, condense(mdp))
-    dynamics = graph.dynamics
-
-    def inspect(values: Floats, policy: Any = None) -> None:
-        graph.refuse_endless_gain(
-            values, dynamics.q(1.0, values).argmax(axis=1) if policy is None else policy, tolerance / 2000
-        )
-
-    if by_policies:
-        ending = graph.heading_out(graph.safe, graph.stops)
-        iterated = policy_iteration(mdp, dynamics, 1.0, tolerance, most, ending, inspect)
-    else:
-        iterated = value_iteration(dynamics, 1.0, tolerance, most, inspect=inspect)
-    q = dynamics.q(1.0, iterated.values)
-    result = _result(dynamics, q, tolerance / 100, iterated)
-    # Bumping a wall can tie with progress, so among the best actions take those that lead to the end.
-    idle = graph.stops & (abs(result["values"]) <= tolerance / 100)
-    policy = graph.heading_out(result["tied"] & graph.safe, idle)
-    chain = condense(mdp, shares_of(policy, mdp.actions))
-    lengths = chain_values(chain._replace(pay=np.where(policy < 0, -np.inf, 1.0)[:, None]), 1.0, 1000.0).values
-    bound = _bellman_error(dynamics, q, iterated.values) * max(1.0, float(lengths.max()))
-    result["policy"] = np.select([policy >= 0, idle], [policy, graph.idling.argmax(axis=1)], result["policy"])
-    result["policy"][graph.doomed] = mdp.allowed.argmax(axis=1)[graph.doomed]
-    result["values"][graph.doomed] = -math.inf
-    return result | {"error_bound": bound if iterated.converged else math.inf}
+def _chain(mdp: MDP, dynamics: Dynamics, policy: Any) -> Dynamics:
+    """The dynamics of a policy that is given by column."""
+    if policy.ndim == 2:
+        return dynamics.mixed(np.where(dynamics.ends, 1, np.append(policy, 0)[dynamics.origin]))
+    first, pairs = dynamics.rows[:-1].astype(np.int64), np.arange(mdp.states) * mdp.actions + policy
+    chosen = np.append(np.searchsorted(dynamics.origin, pairs), first[mdp.states :]).clip(max=len(dynamics.pay) - 1)
+    chosen = np.where(dynamics.ends[first], first, chosen)
+    wrong = ((dynamics.origin[chosen] != np.resize(pairs, len(first))) & ~dynamics.ends[first])[: mdp.states]
+    if wrong.any():
+        raise TabrlError(f"in state {mdp.state_name(int(wrong.argmax()))!r} the policy's action is not available")
+    return dynamics.chain(chosen)

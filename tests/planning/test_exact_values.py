@@ -4,7 +4,7 @@ from support import play, table_of
 
 import tabrl
 
-METHODS = "value-iteration", "policy-iteration"
+METHODS = None, "value-iteration", "policy-iteration"
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -71,7 +71,7 @@ def test_unbounded_values_are_called_that(move, why, method):
         tabrl.solve(tabrl.MDP.from_table(table_of(2, 2, move)), 1, method=method)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHODS[1:])
 def test_a_solver_that_has_not_converged_says_so(method):
     with pytest.warns(RuntimeWarning, match="did not converge"):
         solution = tabrl.solve("FrozenLake8x8-v1", method=method, max_iterations=2)
