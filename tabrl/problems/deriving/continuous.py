@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from tabrl.problems.deriving.draws import Draws, floor_of
 from tabrl.problems.deriving.refusals import NoModelError, quoted
+from tabrl.problems.deriving.source import is_reward
 
 
 class Law(NamedTuple):
@@ -55,7 +57,10 @@ class Continuous:
     def refuse(self, *_: Any) -> NoReturn:
         raise self.refusal()
 
-    __float__ = __index__ = __pow__ = __rpow__ = __rtruediv__ = __mod__ = __hash__ = refuse
+    __index__ = __pow__ = __rpow__ = __rtruediv__ = __mod__ = __hash__ = refuse
+
+    def __float__(self) -> float:
+        return self.expectation() if is_reward(sys._getframe(1)) else self.refuse()
 
     def expectation(self) -> float:
         total = self.offset

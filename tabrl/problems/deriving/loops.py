@@ -8,7 +8,6 @@ the trail up to the loop's first draw, which is part of the place.
 
 import ast
 import functools
-import itertools
 import sys
 from collections.abc import Hashable, Iterator
 from types import CodeType, FrameType
@@ -18,7 +17,7 @@ from tabrl.problems.deriving.attributes import frozen
 from tabrl.problems.deriving.continuous import Continuous
 from tabrl.problems.deriving.liveness import Body, is_pure_call
 from tabrl.problems.deriving.refusals import NoModelError, caller
-from tabrl.problems.deriving.source import definition
+from tabrl.problems.deriving.source import definition, end_of
 from tabrl.problems.deriving.subject import Subject
 
 _LOOPS = ast.For, ast.While
@@ -86,17 +85,16 @@ class Joins:
         return value.offset, [(scale, at.law, lows[at.number], highs[at.number]) for scale, at in value.terms]
 
     def _site(self, code: CodeType, instruction: int) -> Site:
-        tree = self.trees.get(id(code))
-        _, line, _, column = next(itertools.islice(code.co_positions(), instruction // 2, None))
-        if tree is None or line is None or column is None:
+        tree, end = self.trees.get(id(code)), end_of(code, instruction)
+        if tree is None or None in end:
             return Site(None, False, None)
-        around = [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and _holds(node, (line, column))]
+        around = [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and _holds(node, end)]
         statement, loops = around[-1], [node for node in around if isinstance(node, _LOOPS)]
         if isinstance(statement, ast.For):  # what it goes through is worked out before it starts
             loops.pop()
         site = Site(loops[0] if loops else None, statement is tree.body[bool(ast.get_docstring(tree))], None)
         plain = all(isinstance(node, (*_LOOPS, ast.If)) for node in around[1:-1])
-        if not (plain and _is_first_draw(statement, (line, column))):
+        if not (plain and _is_first_draw(statement, end)):
             return site
         names = {*_liveness(tree).before[statement], *code.co_varnames[: code.co_argcount], *code.co_freevars}
         for loop in (loop for loop in loops if isinstance(loop, ast.For)):

@@ -6,6 +6,8 @@ from typing import Any
 from tabrl.problems.deriving import source
 from tabrl.worlds.world import World
 
+_CONVERSIONS = "array", "asarray", "bool", "float", "int", "list", "tuple"
+
 
 def dimension_names(world: World) -> tuple[str, ...]:
     """`World.observed`, or else the names in `return (self.day, self.stock), ...`. It is empty if there are none."""
@@ -17,32 +19,33 @@ def dimension_names(world: World) -> tuple[str, ...]:
 
 def _returned(world: World, method: str, first_only: bool, depth: int = 0) -> tuple[str, ...]:
     found = source.method(world, method) if depth < 4 else None
-    for node in ast.walk(found[1]) if found else ():
-        if isinstance(node, ast.Return) and node.value:
-            value = node.value.elts[0] if first_only and isinstance(node.value, ast.Tuple) else node.value
-            if names := _names(world, value, depth):
-                return names
-    return ()
+    if found is None:
+        return ()
+    nodes, me = list(ast.walk(found[1])), found[1].args.args[0].arg
+    assigned = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
 
+    def names(node: ast.AST | None) -> tuple[str, ...]:
+        match node:
+            case ast.Tuple(parts) | ast.List(parts):
+                inner = [(part.id,) if isinstance(part, ast.Name) else names(part) for part in parts]
+                return tuple(name for each in inner for name in each) if all(inner) else ()
+            case ast.Name(local):
+                return names(assigned.pop(local, None))
+            case ast.Call(ast.Attribute(ast.Name(owner), other)) if owner == me:
+                return _returned(world, other, False, depth + 1)
+            case ast.Call(ast.Attribute(value, "copy")) | ast.Starred(value):
+                return names(value)
+            case ast.Call(function, [value, *_]) if ast.unparse(function).split(".")[-1] in _CONVERSIONS:
+                return names(value)
+            case ast.Subscript(value, ast.Constant(int(index))):
+                return names(value)[index : index + 1]
+            case ast.Attribute(holder, name):
+                return _of_value(name.strip("_"), getattr(world, name, 0) if ast.unparse(holder) == me else 0)
+        return ()
 
-def _names(world: World, node: ast.AST, depth: int) -> tuple[str, ...]:
-    match node:
-        case ast.Tuple(parts) | ast.List(parts):
-            names = [_names(world, part, depth) for part in parts]
-            return tuple(name for inner in names for name in inner) if all(names) else ()
-        case ast.Call(ast.Attribute(ast.Name("self"), method)):
-            return _returned(world, method, False, depth + 1)
-        case ast.Call(ast.Attribute(inner, "copy")) | ast.Starred(inner):
-            return _names(world, inner, depth)
-        case ast.Call(
-            ast.Name("int" | "float" | "bool" | "tuple") | ast.Attribute(_, "array" | "asarray"), [inner, *_]
-        ):
-            return _names(world, inner, depth)
-        case ast.Subscript(inner, ast.Constant(int(index))):
-            return _names(world, inner, depth)[index : index + 1]
-        case ast.Attribute(owner, name):
-            return _of_value(name.strip("_"), getattr(world, name, 0) if ast.unparse(owner) == "self" else 0)
-    return ()
+    values = [node.value for node in nodes if isinstance(node, ast.Return)]
+    shown = [value.elts[0] if first_only and isinstance(value, ast.Tuple) else value for value in values]
+    return next(filter(None, map(names, shown)), ())
 
 
 def _of_value(name: str, value: Any) -> tuple[str, ...]:

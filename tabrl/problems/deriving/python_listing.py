@@ -142,15 +142,17 @@ class PythonListing(Listing):
         while gathered:
             place = next(iter(gathered))
             mass = gathered.pop(place)
-            if place not in spreads and mass >= NEGLIGIBLE:
-                spreads[place] = self._spread(run, place, mass, trails, method)
-            for target, (chance, reward) in (
-                spreads[place].items() if mass >= NEGLIGIBLE**2 and place in spreads else ()
-            ):
+            if mass < (NEGLIGIBLE / 1e4 if place in spreads else NEGLIGIBLE):
+                continue
+            if place not in spreads:
+                spread = spreads[place] = self._spread(run, place, mass, trails, method)
+                if again := spread.pop(place, [0.0])[0]:  # a redraw: in the end it leaves by one of the other ways
+                    spread.update({target: [part / (1 - again) for part in parts] for target, parts in spread.items()})
+            for target, (chance, reward) in spreads[place].items():
                 if type(target) is int:
                     outcomes[target][0] += mass * chance
                     outcomes[target][1] += mass * reward
-                elif chance < 1 or target != place:
+                else:
                     gathered[target] = gathered.get(target, 0.0) + mass * chance
             self._count(place != ())
         total = sum(chance for chance, _ in outcomes.values())

@@ -3,8 +3,9 @@
 import ast
 import functools
 import inspect
+import itertools
 from collections.abc import Iterable, Iterator
-from types import CodeType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from tabrl.problems.deriving.reach import COLLECTING, bytecode
@@ -43,6 +44,24 @@ def method(world: Any, name: str) -> tuple[FunctionType, ast.FunctionDef] | None
         return None
     tree = definition(function.__code__)
     return (function, tree) if tree and tree.args.args and not tree.args.posonlyargs else None
+
+
+def end_of(code: CodeType, instruction: int) -> tuple[Any, Any]:
+    """The line and column at which the source of an instruction ends."""
+    return next(itertools.islice(code.co_positions(), instruction // 2, None))[1::2]
+
+
+def is_reward(frame: FrameType) -> bool:
+    """Whether a frame is the world's own step, at the `float` of `return observation, float(reward), ...`."""
+    tree, end = definition(frame.f_code), end_of(frame.f_code, frame.f_lasti)
+    if tree is None or frame.f_back is None or frame.f_back.f_globals.get("__package__") != __package__:
+        return False
+    for node in ast.walk(tree):
+        match node:
+            case ast.Return(ast.Tuple([_, ast.Call(ast.Name("float")) as call, _, *_])):
+                if (call.end_lineno, call.end_col_offset) == end and tree.name == "step":
+                    return True
+    return False
 
 
 def container(node: ast.AST) -> ast.AST:

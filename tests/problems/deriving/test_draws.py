@@ -204,7 +204,7 @@ def test_compiled_draws_have_the_same_distributions(monkeypatch):
 
 class Pays(Shows):
     def step(self, action):
-        return 0, self.function(self.rng), True
+        return 0, float(self.function(self.rng)), True
 
 
 @pytest.mark.parametrize(
@@ -226,6 +226,7 @@ def test_noise_in_the_reward_counts_by_its_mean(function, mean):
         Shows(lambda rng: int(rng.random() < rng.random())),
         Shows(lambda rng: int(np.log(rng.random()))),
         Shows(lambda rng: int(rng.gamma(2.0))),
+        Pays(lambda rng: float(rng.normal()) ** 2),
         Pays(lambda rng: rng.normal() ** 2),
         Pays(lambda rng: max(rng.normal(), 0)),
     ],
