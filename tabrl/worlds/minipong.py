@@ -66,9 +66,6 @@ class Minipong(SensingWorld):
         self.preset = Preset((QLearning if self.level == 1 else QLambda)(gamma=0.97), steps=5_000_000)
         self.state: State = serve(1, 0, self.size)
 
-    def saved(self) -> tuple[str, ...]:
-        return ("state",)
-
     def reset(self) -> Any:
         self.state = serve(self.rng.integers(1, 3 * self.size - 1), self.rng.integers(self.size), self.size)
         return self.show(senses(self.state))

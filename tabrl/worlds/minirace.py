@@ -51,9 +51,6 @@ class Minirace(SensingWorld):
         self.bottom = 0  # the road is a ring, and this is where its row 0 is
         self.road = np.zeros(1 << self.in_view.bit_length(), np.int64)
 
-    def saved(self) -> tuple[str, ...]:
-        return "x", "bottom", "road"
-
     def z(self, row: int) -> int:
         return int(self.road[(self.bottom + row) & (len(self.road) - 1)])
 

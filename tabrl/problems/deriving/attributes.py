@@ -6,7 +6,7 @@ import inspect
 import io
 import pickle
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -57,7 +57,7 @@ def changing_attributes(world: World) -> list[str]:
     return [attribute.path for attribute in divide(copy, Reach(copy, METHODS))[0]]
 
 
-def divide(world: World, reach: Reach) -> tuple[list[Attribute], list[Attribute]]:
+def divide(world: World, reach: Reach, known: Collection[str] = ()) -> tuple[list[Attribute], list[Attribute]]:
     """The attributes that change, and the settings. Writes that the code does not show are found by playing a while."""
     filled = source.filled(reach.functions)
 
@@ -69,7 +69,7 @@ def divide(world: World, reach: Reach) -> tuple[list[Attribute], list[Attribute]
         return any(reach.sets(*field) or field[1] in filled for field in inner)
 
     found = list(_attributes(world, "", reach, {id(world)}))
-    unsure = {at.path: (at, frozen(at.get())) for at in found if not is_written(at)}
+    unsure = {at.path: (at, frozen(at.get())) for at in found if at.path not in known and not is_written(at)}
     if reach.reflects or not all(isinstance(at.get(), ATOMS) for at, _ in unsure.values()):
         with contextlib.suppress(Exception):  # a fault in the world is for whoever plays it to report
             for step, _ in enumerate(play(world, actions_of(world), TRIAL_STEPS)):
@@ -120,7 +120,7 @@ def play(world: World, actions: ActionMap, steps: int) -> Iterator[tuple[Any, bo
         yield observation, ended
 
 
-def frozen(value: Any, fixed: Any = (), counts: Callable[[str], bool] = bool, met: Any = None) -> Hashable:
+def frozen(value: Any, fixed: Any = (), counts: Callable[[str], bool] = bool, met: Any = None) -> Any:
     """Something hashable that is equal for equal values.
 
     A helper object stands for itself if its id is in `fixed`, and otherwise for those of its fields that `counts`.

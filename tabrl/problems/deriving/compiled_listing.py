@@ -41,6 +41,7 @@ class CompiledListing(Listing):
             block_of(self.world)
             self.state = [attribute.of(self.world) for attribute in subject.state]
             rest = [at.of(self.world) for at in subject.changing if not any(at is kept for kept in subject.state)]
+            subject.watch(self.world)
             python.go_to(0)
             for hand in subject.clock:
                 _copy(hand, hand.of(self.world))

@@ -219,9 +219,9 @@ class Body:
     def _is_pure(self, node: ast.AST) -> bool:
         """Whether evaluating this changes nothing. A statement's own `append` has been allowed for."""
         calls = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)]
-        if isinstance(node, ast.Expr) and calls and getattr(calls[0].func, "attr", None) in COLLECTING:
+        if isinstance(node, ast.Expr) and calls and source.called(calls[0]) in COLLECTING:
             calls = calls[1:]
-        called = {getattr(call.func, "id", None) or getattr(call.func, "attr", None) for call in calls}
+        called = set(map(source.called, calls))
         users = self.analysis.users if self.analysis else ()
         return called.isdisjoint(users) and all(map(is_pure_call, calls)) and not _has(node, ast.NamedExpr, ast.Yield)
 

@@ -4,6 +4,7 @@ import contextlib
 import math
 import traceback
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -33,15 +34,19 @@ def derive_model(world: World, most_work: float = math.inf, report: Report = Non
     `most_work` counts paths through the draws of a step, each about as long as a compiled step, and beyond it the error
     is a TooMuchWorkError. `report` is called with the share of the known states that have been listed.
     """
-    with _refusing_faults(None):
-        subject = Subject(world)
-    with _refusing_faults(subject):
-        if name := drawn_once(subject):
-            raise NoModelError(f"self.{name} is drawn at the first reset and then kept, so each run is another problem")
-        python = PythonListing(subject)
-        starts = python.starts(most_work / PYTHON_PATH)
-        listing = _listed(subject, python, len(starts), most_work, report)
-        return _model(subject, listing, starts)
+    unsettled: set[str] = set()
+    while True:
+        with _refusing_faults(None):
+            subject = Subject(world, unsettled)
+        try:
+            with _refusing_faults(subject):
+                mdp = _derived(subject, most_work, report)
+            if not subject.unsettled():
+                return mdp
+        except NoModelError:
+            if not subject.unsettled():
+                raise
+        unsettled |= subject.unsettled()  # some rare branch writes to them, so start again with them as state
 
 
 def own_step_limit(world: World) -> int | None:
@@ -49,6 +54,16 @@ def own_step_limit(world: World) -> int | None:
     with contextlib.suppress(NoModelError), _refusing_faults(None):
         return Subject(world).limit
     return None
+
+
+def _derived(subject: Subject, most_work: float, report: Report) -> MDP:
+    if name := drawn_once(subject):
+        raise NoModelError(f"self.{name} is drawn at the first reset and then kept, so each run is another problem")
+    python = PythonListing(subject)
+    starts = python.starts(most_work / PYTHON_PATH)
+    listing = _listed(subject, python, len(starts), most_work, report)
+    subject.unsettled()  # now, since a reset may put them back
+    return _model(subject, listing, starts)
 
 
 def _listed(subject: Subject, python: PythonListing, starts: int, most_work: float, report: Report) -> Listing:
@@ -93,7 +108,6 @@ def _model(subject: Subject, listing: Listing, starts: list[float]) -> MDP:
     world, columns = subject.world, listing.columns()
     if listing.lost > MOST_LOST:
         raise NoModelError("one call of reset has too many ways for its draws to fall")
-    subject.check_settings()
     names = ", ".join(attribute.path for attribute in subject.state)
     notes = [f"The model was derived from reset and step, with {names or 'the observation'} as its state."]
     if carried := carried_over(subject, listing):
@@ -108,7 +122,7 @@ def _model(subject: Subject, listing: Listing, starts: list[float]) -> MDP:
     start[: len(starts)] = starts
     observations, dimensions = listing.observations(), dimension_names(world)
     fits = len(dimensions) == (len(observations[0]) if isinstance(observations[0], tuple | np.ndarray) else 1)
-    choices = [
+    choices: list[Any] = [
         tuple(choice.ravel().tolist()) if subject.actions.dtype else choice for choice in subject.actions.choices
     ]
     return MDP(

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.errors import TabrlError
-from tabrl.core.streams import Stream
+from tabrl.core.streams import Stream, draw
 from tabrl.problems.deriving.continuous import EXPONENTIAL, NORMAL, UNIFORM, Continuous, Law, Source
-from tabrl.problems.deriving.draws import MOST_BRANCHES, NEGLIGIBLE, Draws, draw
+from tabrl.problems.deriving.draws import MOST_BRANCHES, NEGLIGIBLE, Draws
 from tabrl.problems.deriving.refusals import NoModelError, caller, quoted
 
 Trail = tuple[int, ...]
@@ -139,7 +139,8 @@ class Batches:
         return self.choice(x, len(x) if np.ndim(x) else x, replace=False)
 
     def multinomial(self, n: int, pvals: Any) -> Any:
-        counts, left = [], 1.0
+        counts: list[int] = []
+        left = 1.0
         for chance in pvals[:-1]:
             counts.append(self.draws.binomial(n - sum(counts), min(chance / left, 1.0) if left > 0 else 0.0))
             left -= chance

@@ -74,7 +74,7 @@ def is_helper(value: Any) -> bool:
 
 
 def fields(helper: Any) -> dict[str, Any]:
-    state = helper.__getstate__() if isinstance(helper, Part) else object.__getstate__(helper)
+    state: Any = helper.__getstate__() if isinstance(helper, Part) else object.__getstate__(helper)
     return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state or {})
 
 
@@ -176,8 +176,9 @@ class Reach:
         is_class = isinstance(owner, type)
         homes = () if isinstance(owner, ModuleType) else (owner if is_class else type(owner)).__mro__
         own = {} if is_class else fields(owner) if homes else vars(owner)
-        members: list[tuple[Any, str, Any]] = [(None, *item) for item in own.items()]
-        members += [(home, *item) for home in homes if home not in (Part, World) for item in vars(home).items()]
+        members: list[tuple[Any, ...]] = [(None, member, value) for member, value in own.items()]
+        for home in homes:
+            members += [(home, *item) for item in vars(home).items() if home not in (Part, World)]
         for home, member, value in members:
             implicit = member.startswith("__") and isinstance(value, FunctionType)
             implicit &= is_class or member not in _NEVER_IMPLICIT

@@ -72,19 +72,30 @@ def container(node: ast.AST) -> ast.AST:
 
 
 def filled(functions: Iterable[FunctionType]) -> set[str]:
-    """The attributes that these functions are seen to change in place, directly or through a local name."""
-    names = set()
-    for tree in filter(None, (definition(function.__code__) for function in functions)):
+    """The attributes that these functions are seen to change in place: directly, by a local name or as an argument."""
+    trees = [tree for function in functions if (tree := definition(function.__code__))]
+    roots: list[ast.AST] = []
+    writers = set()
+    for tree in trees:
         nodes = list(ast.walk(tree))
-        roots = [container(target) for node in nodes for target in _written(node)]
-        locals_ = {root.id for root in roots if isinstance(root, ast.Name)}
+        written = [container(target) for node in nodes for target in _written(node)]
+        names = {root.id for root in written if isinstance(root, ast.Name)}
+        roots += written
         for node in nodes:
-            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) in locals_:
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) in names:
                 roots.append(container(node.value))
-            elif isinstance(node, ast.For) and getattr(node.target, "id", None) in locals_:
+            elif isinstance(node, ast.For) and getattr(node.target, "id", None) in names:
                 roots.append(container(node.iter))
-        names |= {root.attr for root in roots if isinstance(root, ast.Attribute)}
-    return names
+        # Counted from the end, since a method's call leaves out the first.
+        writers |= {(tree.name, back) for back, given in enumerate(tree.args.args[::-1]) if given.arg in names}
+    for call in (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        roots += [container(given) for back, given in enumerate(call.args[::-1]) if (called(call), back) in writers]
+    return {root.attr for root in roots if isinstance(root, ast.Attribute)}
+
+
+def called(call: ast.Call) -> str:
+    """`f` for `f(x)` and for `a.f(x)`."""
+    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
 
 
 def _written(node: ast.AST) -> Iterator[ast.AST]:

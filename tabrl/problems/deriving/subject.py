@@ -1,6 +1,6 @@
 """A private copy of a world, with its state told apart from the rest of its attributes."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 from tabrl.core.copying import independent
@@ -41,20 +41,22 @@ class Subject:
     truncation, is left out of them: it is a step limit, `limit`, like any other.
     """
 
-    def __init__(self, given: World) -> None:
+    def __init__(self, given: World, unsettled: Collection[str] = ()) -> None:
         self.given, self.draws = given, PythonDraws()
         self.world = world = with_draws(given, self.draws)
         self.actions, self.reach = actions_of(world), Reach(world, METHODS)
         if self.reach.generator:
             raise NoModelError(f"it draws from {self.reach.generator}; only the draws of self.rng can be listed")
         played = started(given, 0)
-        parts = divide(played, Reach(played, METHODS))
+        parts = divide(played, Reach(played, METHODS), unsettled)
         self.changing, self.settings = ([attribute.of(world) for attribute in part] for part in parts)
         self.fixed = {id(value): value for value in (world, self.draws, *self._constants())}
         self.keeper = Keeper(self.changing, self.fixed)
         self.opening = self.keeper.snapshot()  # before the first episode
         self.trial = [(self.keeper.snapshot(), ended) for _, ended in play(world, self.actions, TRIAL_STEPS)]
-        self._set_to = [frozen(setting.get()) for setting in self.settings]
+        self._watched: list[tuple[Attribute, Hashable]] = []
+        self._unsettled: set[str] = set()
+        self.watch(world)
 
         stepping = Reach(world, METHODS[1:])
         kept = {type(attribute.owner) for attribute in self.changing}
@@ -84,10 +86,14 @@ class Subject:
     def step(self, column: int) -> tuple[Any, Any, bool, bool]:
         return transition(self.world.step(self.actions.action(column)))
 
-    def check_settings(self) -> None:
-        for setting, before in zip(self.settings, self._set_to, strict=True):
-            if frozen(setting.get()) != before:
-                raise NoModelError(f"self.{setting.path} is changed in a way that could not be followed; assign to it")
+    def watch(self, world: World) -> None:
+        """Note the settings of a copy that is about to be stepped."""
+        self._watched += [(at, frozen(at.get())) for at in (setting.of(world) for setting in self.settings)]
+
+    def unsettled(self) -> set[str]:
+        """The attributes that were taken for settings, but have been seen to change after all."""
+        self._unsettled |= {setting.path for setting, before in self._watched if frozen(setting.get()) != before}
+        return self._unsettled
 
     def _constants(self) -> list[Any]:
         """The objects that a state may refer to but does not own."""

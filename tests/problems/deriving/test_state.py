@@ -204,6 +204,31 @@ def test_hidden_state_is_kept(kind):
     assert Objective(horizon=10).solve(mdp).start_value == 2
 
 
+class RarelyMarks(tabrl.World):
+    """The end of a long line pays once. Neither the code nor a short play shows that `marks` changes."""
+
+    action_space = 1
+
+    def __init__(self):
+        self.marks = [0]
+
+    def reset(self):
+        self.x = 0
+        list.__setitem__(self.marks, 0, 0)
+        return self.x
+
+    def step(self, action):
+        self.x = (self.x + 1) % 100
+        paid = self.x == 99 and not self.marks[0]
+        if paid:
+            list.__setitem__(self.marks, 0, 1)
+        return self.x, paid, False
+
+
+def test_a_setting_that_turns_out_to_change_becomes_state():
+    assert best(RarelyMarks(), horizon=1000) == 1
+
+
 def test_states_that_look_alike_stay_apart():
     mdp = derive_model(Coin())
     assert mdp.observations.tolist() == [[0], [0]]
