@@ -114,12 +114,14 @@ class TablePolicy(Policy):
         """The same policy, in arrays with a row for each state of the problem's model and that model's columns."""
         observed, mdp, states = problem.observed, problem.model(), self.terms.states
         ours = self._columns_for(observed.terms)
+        same = observed.owns(states) and not observed.hides and np.array_equal(ours, range(self.q.shape[1]))
+        if same and (self.chosen is None or np.array_equal(self.allowed, mdp.allowed)):
+            return dataclasses.replace(self, allowed=mdp.allowed, by_age=self.by_age and (lambda: self.stages))
         if observed.owns(states):
-            rows, q = observed.rows if observed.hides else slice(None), self.q
+            rows, unseen, q = observed.rows, np.zeros(mdp.states, np.bool_), self.q
         else:
             found, q = self._looked_up(seen_in(problem))
-            rows = found[observed.rows]
-        unseen = np.flatnonzero(np.asarray(rows) < 0) if not isinstance(rows, slice) else []
+            rows, unseen = np.maximum(found, 0)[observed.rows], found[observed.rows] < 0
         allowed = mdp.allowed if (ours >= 0).all() else _or_else(mdp.allowed & (ours >= 0), mdp.allowed)
         theirs = np.zeros(self.q.shape[1], np.uint16)
         theirs[ours[ours >= 0]] = np.flatnonzero(ours >= 0)
@@ -134,7 +136,7 @@ class TablePolicy(Policy):
             columns[:, unseen] = theirs[self.fallback]
             return np.where(allowed[np.arange(mdp.states), columns], columns, _best(q, allowed)).astype(np.uint16)
 
-        q = moved(q[rows] if observed.owns(states) else q[observed.rows], ours == self.fallback)
+        q = moved(q[observed.rows], ours == self.fallback)
         return dataclasses.replace(
             self,
             q=q,
@@ -169,7 +171,7 @@ class TablePolicy(Policy):
     def _columns_for(self, terms: Terms) -> Integers:
         """Our column for each action of other terms, or −1 for one that we lack."""
         count = len(terms.actions.choices)
-        if self.terms.actions is terms.actions:
+        if self.terms.actions is terms.actions or self.terms.actions.to_data() == terms.actions.to_data():
             return np.arange(count)
         ours = np.full(count, -1)
         for column, action in enumerate(self.terms.actions.choices):

@@ -1,4 +1,4 @@
-"""Where a world stands: the attributes that its reset and step change, as against its settings."""
+"""Where a world stands: what its reset and step have changed, as against its settings."""
 
 import enum
 import functools
@@ -7,31 +7,47 @@ from typing import Any
 
 import numpy as np
 
+from tabrl.core.copying import same
 from tabrl.core.errors import TabrlError
+from tabrl.core.fingerprint import is_ours
+from tabrl.core.part import walk
 from tabrl.core.state import Snapshot
 from tabrl.problems.deriving import changing_attributes
 from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World
 
+RNG = "rng.state"
+WITH_SETTINGS = "with settings"  # marks a place that also holds the settings, as those of format 1 do
 PLAIN = numbers.Number | np.generic | np.ndarray | tuple | list | enum.Enum  # all that compiled code can change
 
 
-def place_of(world: World) -> Snapshot:
-    return {name: _plain(getattr(*_holder(world, name))) for name in _names(world)}
+def place_of(world: World, pristine: World) -> Snapshot:
+    """Whatever differs from the world that it began as a copy of. A setting never does, so it is never saved."""
+    values = {path + name: value for path, part in walk(world) for name, value in part.__getstate__().items()}
+    moved = {
+        name: value
+        for name, value in values.items()
+        if isinstance(value, PLAIN) and value is not (old := _at(pristine, name)) and not same(value, old)
+    }
+    return {name: _plain(value) for name, value in moved.items()} | {RNG: world.rng.state}
 
 
 def put_back(world: World, place: Snapshot) -> None:
-    """`place` may come from a file, so nothing in it is trusted."""
-    for name in _names(world):
-        if name in place:
-            holder, attribute = _holder(world, name)
-            try:
-                if isinstance(old := getattr(holder, attribute), np.ndarray):
-                    old[...] = np.reshape(place[name], old.shape).astype(old.dtype, casting="same_kind")
-                else:
-                    setattr(holder, attribute, _like(old, place[name]))
-            except Exception:
-                raise _misfit(name) from None
+    """Into a pristine world. `place` may come from a file, so nothing in it is trusted."""
+    names = [name for name in place if isinstance(_at(world, name), PLAIN) and "__" not in name]
+    if isinstance(world, TableWorld):  # its code checks no bounds
+        names = [name for name in names if name in ("state", RNG)]
+    elif place.get(WITH_SETTINGS) and not is_ours(type(world)):
+        names = [name for name in [*changing_attributes(world), RNG] if name in names]
+    for name in names:
+        path, _, attribute = name.rpartition(".")
+        try:
+            if isinstance(old := _at(world, name), np.ndarray):
+                old[...] = np.reshape(place[name], old.shape).astype(old.dtype, casting="same_kind")
+            else:
+                setattr(_at(world, path) if path else world, attribute, _like(old, place[name]))
+        except Exception:
+            raise _misfit(name) from None
     if not getattr(world, "consistent", lambda: True)():
         raise _misfit("state")
 
@@ -40,14 +56,8 @@ def _misfit(name: str) -> TabrlError:
     return TabrlError(f"cannot resume: the problem's {name} is not as it was when the run was saved")
 
 
-def _names(world: World) -> list[str]:
-    changing = ["state"] if isinstance(world, TableWorld) else changing_attributes(world)
-    return [name for name in [*changing, "rng.state"] if isinstance(getattr(*_holder(world, name), None), PLAIN)]
-
-
-def _holder(world: World, name: str) -> tuple[Any, str]:
-    *path, attribute = name.split(".")
-    return functools.reduce(getattr, path, world), attribute
+def _at(world: World, name: str) -> Any:
+    return functools.reduce(lambda holder, attribute: getattr(holder, attribute, None), name.split("."), world)
 
 
 def _plain(value: Any) -> Any:

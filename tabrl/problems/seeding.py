@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.fingerprint import is_installed
-from tabrl.core.streams import derive
+from tabrl.core.streams import derive, reseed
 
 DEPTH = 3  # how far inside an environment's attributes to look
 
@@ -33,11 +33,7 @@ class Generators:
     def seed(self, seed: int) -> None:
         self._entropy.seed(derive(seed, "entropy"))
         for at, generator in enumerate(self.all):
-            own = derive(seed, at) if at > 1 else seed
-            if isinstance(generator, np.random.Generator):
-                generator.bit_generator.state = type(generator.bit_generator)(own).state
-            else:
-                generator.seed(own if isinstance(generator, random.Random) else own % 2**32)
+            reseed(generator, derive(seed, at) if at > 1 else seed)
 
     def _states(self) -> list[Any]:
         return [_state(generator) for generator in (*self.all, self._entropy)]

@@ -11,7 +11,7 @@ from tabrl.core.part import Part
 from tabrl.core.primitives import first_observation, rarely, transition
 from tabrl.core.state import Snapshot
 from tabrl.core.streams import derive
-from tabrl.problems.place import place_of, put_back
+from tabrl.problems.place import RNG, place_of, put_back
 from tabrl.problems.problem import CompiledWorldError, Problem
 from tabrl.states.actions import ActionMap
 from tabrl.states.base import StateMap
@@ -66,7 +66,8 @@ class CostLoop(Loop):
 class CompiledDriver(Driver):
     def __init__(self, problem: Problem, states: StateMap, actions: ActionMap, step: Step, seed: int) -> None:
         super().__init__(states, step)
-        world = problem.new_world(seed, fresh=not step.recorder.steps)
+        world = problem.new_world(seed, fresh=True)
+        self.pristine = problem.world
         if problem.mdp:  # it is played by its numbers, whatever the user calls its states and actions
             actions = ActionMap(range(problem.mdp.actions))
             if isinstance(states, Labelled):
@@ -95,10 +96,10 @@ class CompiledDriver(Driver):
         return TabrlError(explained(error)) if is_ours(type(self.loop.world)) else CompiledWorldError()
 
     def place(self) -> Callable[[], Snapshot]:
-        return functools.partial(place_of, self.loop.world)
+        return functools.partial(place_of, self.loop.world, self.pristine)
 
     def go_to(self, place: Snapshot) -> None:
-        if "rng.state" in place:
+        if RNG in place:
             put_back(self.loop.world, place)
         else:  # it stopped on the Python path
             Feed(self.stores).abandon()

@@ -11,6 +11,7 @@ from tabrl.core.streams import derive
 from tabrl.display.progress import Progress, reporting
 from tabrl.learners.schedules import NEVER, Budget
 from tabrl.planning.objective import Objective
+from tabrl.problems.place import RNG
 from tabrl.training import diagnoses
 from tabrl.training.assessment import Assessor
 from tabrl.training.checkpoints import Checkpointer
@@ -31,18 +32,22 @@ class TrainingWarning(UserWarning):
 
 @contextlib.contextmanager
 def driving(run: "Run") -> Iterator[Driver]:
-    """The driver for the run's path, with all of the problem's randomness seeded."""
-    problem, actions = run.problem, run.terms.actions
+    """The driver for the run's path, standing where the run stopped, with all of the problem's randomness seeded."""
+    problem, actions, place = run.problem, run.terms.actions, run.place() if run.place else None
     if not run.why_python:
         driver = CompiledDriver(problem, run.states, actions, run.step, run.seed)
         driver.longest //= run.agent.step_cost**2  # a planner's pace can drop suddenly, when it finds work to do
+        if place is not None:
+            driver.go_to(place)
         yield driver
         return
-    simulator = problem.simulator(run.seed, fresh=not run.steps)
+    simulator = problem.simulator(run.seed, fresh=not place or RNG in place)
     with simulator.generators.seeded(derive(run.seed, "globals", run.steps)):
         stepper = PythonDriver(simulator, run.states, actions, run.step, run.seed)
         if run.target and len(run.step.target) == 1:  # type: ignore[attr-defined]
             stepper.target = lambda state: run.target.chances_in(state, run.terms)  # type: ignore[union-attr]
+        if place is not None:
+            stepper.go_to(place)
         yield stepper
 
 
@@ -57,8 +62,6 @@ def fit(
     assessor = _assessor(run, budget, checkpoints) if checkpoints else None
     checkpointer = assessor and checkpointer_for(run, budget, checkpoints, assessor)
     with driving(run) as driver, reporting(progress, "training") as report:
-        if run.place:
-            driver.go_to(run.place())
         began = saved = time.perf_counter()
         before = run.seconds
 

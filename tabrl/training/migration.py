@@ -7,6 +7,7 @@ import numpy as np
 
 from tabrl.core.archive import Members, filed, within
 from tabrl.problems.origin import written
+from tabrl.problems.place import WITH_SETTINGS
 
 # Format 1 named each member by its path through the code. The first pattern that fits applies.
 RENAMES = [
@@ -83,4 +84,6 @@ def _gained(agent: str, state: dict[str, Any]) -> dict[str, Any]:
 def _place(place: dict[str, Any]) -> dict[str, Any]:
     """On the Python path, an episode opened with a seed or with the state of a generator."""
     opening = place.pop("opening", None)
-    return place | ({} if opening is None else {"seed" if isinstance(opening, int) else "randomness": opening})
+    if opening is None:
+        return place | {WITH_SETTINGS: True}
+    return place | {"seed" if isinstance(opening, int) else "randomness": opening}

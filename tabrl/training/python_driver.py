@@ -9,7 +9,7 @@ import numpy as np
 from tabrl.core.arrays import Floats
 from tabrl.core.state import Snapshot
 from tabrl.core.streams import derive
-from tabrl.problems.place import put_back
+from tabrl.problems.place import RNG, put_back
 from tabrl.problems.simulators import Simulator, WorldSimulator
 from tabrl.states.actions import ActionMap
 from tabrl.states.base import StateMap
@@ -86,7 +86,7 @@ class PythonDriver(Driver):
     def go_to(self, place: Snapshot) -> None:
         """Exact for a problem that draws from its own seeded generator. Any other starts a new episode."""
         simulator, fresh_seed = self.simulator, self.seed
-        if "rng.state" in place and isinstance(simulator, WorldSimulator):  # it stopped on the compiled path
+        if RNG in place and isinstance(simulator, WorldSimulator):  # it stopped on the compiled path
             put_back(simulator.world, place)
             self.column = self.step.chosen() if self.step.running else OVER
             return
