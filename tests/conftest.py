@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["MPLBACKEND"] = "Agg"
+os.environ.pop("COLUMNS", None)
 os.environ.pop("DISPLAY", None)  # no test may open a window on the developer's own screen
 os.environ.pop("WAYLAND_DISPLAY", None)
 

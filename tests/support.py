@@ -157,11 +157,11 @@ def windowed(display, *arguments):
 
     def press(key, title=None):
         xdotool("key", key)
-        wait_for(lambda: title is None or title in xdotool("getwindowname", window), 20)
+        wait_for(lambda: title is None or title in xdotool("getwindowname", window))
 
     with subprocess.Popen([sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
-            window = wait_for(lambda: xdotool("search", "--onlyvisible", "--class", "."), 60)
+            window = wait_for(lambda: xdotool("search", "--onlyvisible", "--class", "."))
             xdotool("windowfocus", "--sync", window)
             yield process, press
         finally:

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import Corridor, Walk, cli, output, random_mdp, wait_for
+from support import Corridor, Walk, cli, output, python, random_mdp, table_of, wait_for, written
 
 import tabrl
+from tabrl.experiments.job import Design, Job, work_elsewhere
+from tabrl.learners.schedules import Budget
+from tabrl.problems.problem import as_problem
 
 AGENTS = {"Q": tabrl.QLearning(0.5, 1, 0.1), "SARSA": tabrl.Sarsa(0.5, 1, 0.1)}
 
@@ -64,6 +67,60 @@ def test_stored_runs_are_reused_only_for_the_same_settings():
         assert [study.reused for study in studies] == [0, 0]
 
 
+def test_a_change_that_no_digest_sees_is_caught_by_doing_one_run_again():
+    class Priced(Corridor):
+        def step(self, action):
+            return self.place, float(Path("price").read_text()), True
+
+    def study(price):
+        Path("price").write_text(price)
+        return tabrl.compare(Priced, runs=3, steps=20, actions=3, workers=1, out="out")
+
+    assert [(each.reused, each.scores.mean()) for each in map(study, "112")] == [(0, 1), (3, 1), (0, 2)]
+    assert len(list(Path("out/earlier").glob("*/runs.csv"))) == 1
+
+
+def test_a_worker_with_another_tabrl_is_refused():
+    with pytest.raises(tabrl.TabrlError, match="another version of tabrl"):
+        work_elsewhere(b"", [0], "another digest")
+
+
+def test_a_problem_in_two_files_or_one_that_has_been_watched_can_be_sent(monkeypatch):
+    written("prices.py", "def price():\n    return 7.0")
+    shop = "class Shop:\n    reset = lambda self: 0\n    step = lambda self, _: (0, price(), True)"
+    written("shop.py", f"from prices import price\n{shop}")
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    tabrl.watch(tabrl.solve("FrozenLake-v1"), "lake.gif", steps=1)
+    for at, problem in enumerate([as_problem("shop.py:Shop"), as_problem("FrozenLake-v1")]):
+        Path(f"job{at}").write_bytes(Job(Design(problem, 0, actions=3 + at), AGENTS["Q"], Budget(10)).frozen)
+    os.remove("prices.py")
+    script = "import pickle; print([pickle.load(open(f'job{at}', 'rb')).work([0])[0]['score'][0] > 6 for at in (0, 1)])"
+    assert output(python("-c", script)).replace("np.", "").replace("_", "") == "[True, False]\n"
+
+
+def test_fixed_policies_are_scored_beside_learners_on_the_same_episodes():
+    agents = {"Q": AGENTS["Q"], "forward": lambda place: 2, "the same": dict.fromkeys(range(8), 2)}
+    study = tabrl.compare(Walk, agents, runs=4, steps=3000, workers=1)
+    assert study.difference("forward", "the same")[:3] == (0, 0, 0) and np.ptp(study.scores[1]) > 0
+    exact = tabrl.compare("FrozenLake-v1", {"best": tabrl.solve("FrozenLake-v1"), "down": lambda _: 1}, runs=3)
+    assert exact.scores[1] == pytest.approx(tabrl.policy_value("FrozenLake-v1", lambda _: 1, horizon=100).start_value)
+    assert [standing.name for standing in exact.ranking()] == ["best", "down"]
+
+
+def test_a_budget_in_episodes_and_checkpoints_match_single_runs():
+    study = tabrl.compare("FrozenLake-v1", AGENTS["Q"], runs=3, episodes=300, checkpoints=3)
+    run = tabrl.train("FrozenLake-v1", AGENTS["Q"], episodes=300, checkpoints=3, seed=study.seeds[2])
+    assert study.curve_steps.tolist() == list(range(1, 301)) and (study.curves[0, 2] == run.episodes.returns).all()
+    assert study.checkpoints.episodes.tolist() == [100, 200, 300]
+    assert (study.checkpoints.values[0, 2] == run.checkpoints.values).all()
+
+
+def test_the_least_cost_ranks_first():
+    mdp = tabrl.MDP.from_table(table_of(1, 3, lambda _, action: (0, 5 + action, True)), costs=True)
+    study = tabrl.compare(mdp, {"dear": lambda _: 2, "Q": AGENTS["Q"]}, runs=2, steps=100)
+    assert (study.ranking()[0].name, study.optimum, study.difference("Q", "dear").mean) == ("Q", 5, 2)
+
+
 def test_after_a_kill_the_same_command_does_only_what_is_left():
     arguments = ["compare", "FrozenLake-v1", "--runs", "100", "--steps", "1000000", "--workers", "1", "--out", "out"]
     with subprocess.Popen([sys.executable, "-m", "tabrl", *arguments]) as process:
@@ -82,7 +139,7 @@ class Brittle(Walk):
         self.fatal = fatal
 
     def reset(self, *, seed=None, options=None):
-        if seed is not None and seed % 3 == 0:
+        if seed is not None and not hasattr(self, "place") and seed % 3 == 0:
             if self.fatal:
                 os._exit(1)
             raise RuntimeError("unlucky")

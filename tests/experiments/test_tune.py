@@ -15,7 +15,7 @@ def test_it_finds_a_distant_reward_that_the_defaults_miss(scale):
         return (0, 10 * scale, False) if state == 29 else (state + 1, 0, False)
 
     chain = tabrl.MDP.from_table(table_of(30, 3, move))
-    assert tabrl.train(chain).exact.gap_closed < 0.5
+    assert tabrl.train(chain, "q-learning").exact.gap_closed < 0.5
     assert tabrl.tune(chain).run.exact.gap_closed >= 0.99
 
 

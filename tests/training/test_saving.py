@@ -1,12 +1,12 @@
-import contextlib
 import json
 import pickle
+import runpy
+import zipfile
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support import EXAMPLES, LEARNERS, Corridor, Walk, python, random_mdp
 
 import tabrl
@@ -50,7 +50,7 @@ def test_schedules_keep_their_horizon_and_the_command_says_so():
 
 
 def test_a_run_is_not_given_another_problem():
-    tabrl.train("FrozenLake-v1", steps=100).save("run.npz")
+    tabrl.train("FrozenLake-v1", "q-learning", steps=100).save("run.npz")
     with pytest.raises(tabrl.TabrlError, match=r"trained on observations of Discrete\(16\)"):
         tabrl.load("run.npz", "FrozenLake8x8-v1")
 
@@ -63,7 +63,7 @@ def test_a_file_in_format_1_opens_whole():
 
 
 def test_a_kill_while_saving_leaves_the_older_file_whole():
-    run = tabrl.train("Taxi-v4", steps=1000)
+    run = tabrl.train("Taxi-v4", "q-learning", steps=1000)
     run.save("run.npz")
     killed = "import numpy, os, tabrl; run = tabrl.load('run.npz'); "
     killed += "numpy.savez = lambda file, **_: (file.write(b'PK'), file.flush(), os.kill(os.getpid(), 9)); "
@@ -101,7 +101,7 @@ def test_foreign_damaged_and_newer_files(saved):
         "short.npz": "damaged",
         "no": "cannot read",
     }
-    cases[rewrite(saved, lambda header, _: header.update(version=2))] = "newer tabrl"
+    cases[rewrite(saved, lambda header, _: header.update(version=3))] = "newer tabrl"
     for name, message in cases.items():
         with pytest.raises(tabrl.TabrlError, match=message):
             tabrl.load(name)
@@ -110,37 +110,99 @@ def test_foreign_damaged_and_newer_files(saved):
     assert not Path("sprung").exists()
 
 
-def test_a_file_cannot_make_gymnasium_import_a_module(saved, monkeypatch):
+def test_a_file_cannot_make_gymnasium_import_a_module(monkeypatch):
     Path("trap.py").write_text("open('sprung', 'w')")
     monkeypatch.syspath_prepend(".")
-    run = tabrl.load(rewrite(saved, lambda header, _: header["origin"].update(labels=None, id="trap:Trap-v0")))
+    tabrl.train(Walk, "q-learning", steps=10).save("run.npz")
+    run = tabrl.load(rewrite("run.npz", lambda header, _: header["problem"].update(id="trap:Trap-v0")))
     assert not run.has_problem and not Path("sprung").exists()
 
 
-@settings(max_examples=200)
-@given(data=st.data())
-def test_a_flipped_byte_is_noticed_or_harmless(saved, data):
-    content = bytearray(saved.read_bytes())
-    content[data.draw(st.integers(0, len(content) - 1))] ^= data.draw(st.integers(1, 255))
-    Path("flipped.npz").write_bytes(content)
-    with contextlib.suppress(tabrl.TabrlError):
-        assert (tabrl.load("flipped.npz").q == tabrl.load(saved).q).all()
+def test_a_flipped_byte_is_noticed_or_harmless(saved):
+    content, whole, refused, rng = saved.read_bytes(), tabrl.load(saved), 0, np.random.default_rng(0)
+    for place in [10, *rng.integers(len(content), size=100)]:  # the first is in a date, which nothing reads
+        Path("flipped.npz").write_bytes(content[:place] + bytes([content[place] ^ 0x55]) + content[place + 1 :])
+        try:
+            assert (tabrl.load("flipped.npz").q == whole.q).all()
+        except tabrl.TabrlError:
+            refused += 1
+    assert 90 < refused <= 100
 
 
-@settings(max_examples=400)
-@given(data=st.data())
-def test_any_altered_value_gives_a_usable_run_or_a_clear_error(saved, data):
+def test_any_altered_value_gives_a_usable_run_or_a_clear_error(saved):
+    rng, outcomes = np.random.default_rng(0), []
+
+    def pick(options):
+        return options[rng.integers(len(options))]
+
     def change(header, arrays):
-        holder = data.draw(st.sampled_from([header, header["plan"], header["origin"], header["numbers"], arrays]))
-        key = data.draw(st.sampled_from(sorted(holder)))
+        holder = pick([header, header["settings"], header["problem"], arrays])
+        key = pick(sorted(holder))
         if holder is arrays:
             old = arrays[key]
-            arrays[key] = data.draw(
-                st.sampled_from([old[:-1], old[:0], old * 1e9, ~old.view("u1"), old[::-1], old + old])
-            )
+            arrays[key] = pick([old[:-1], old[:0], old * 1e9, ~old.view("u1"), old[::-1], old + old])
         else:
-            holder[key] = data.draw(st.sampled_from([None, -1, 0, 10**6, 2**70, 0.5, "x", [], [0, 0], {}]))
+            holder[key] = pick([None, -1, 0, 10**6, 2**70, 0.5, "x", [], [0, 0], {}])
 
-    with contextlib.suppress(tabrl.TabrlError):
-        run = tabrl.load(rewrite(saved, change))
-        assert run.resume(100).steps == run.steps + 100 and run.act(0) in range(3) and repr(run)
+    for _ in range(400):
+        try:
+            run = tabrl.load(rewrite(saved, change))
+            assert run.resume(100).steps == run.steps + 100 and run.act(0) in range(3) and repr(run)
+            outcomes.append("usable")
+        except tabrl.TabrlError:
+            outcomes.append("refused")
+    assert min(outcomes.count("usable"), outcomes.count("refused")) > 40
+
+
+def test_a_plain_reader_cannot_pick_a_forbidden_action():
+    mdp = tabrl.MDP.from_table([{1: [(1, 0, -1, False)], 2: [(1, 0, -2, False)]}])
+    run = tabrl.train(mdp, "q-learning", steps=1000)
+    run.save("run.npz")
+    with np.load("run.npz") as file:
+        assert file["q"].argmax(axis=1).tolist() == file["policy"].tolist() == [1] and file["q"][0, 0] == -np.inf
+    assert (tabrl.load("run.npz").q == run.q).all()
+
+
+OLD = runpy.run_path(str(Path(__file__).with_name("format_1.py")))
+MENDED = "r-max", "posterior-sampling"  # these go on by better rules than they had
+
+
+@pytest.mark.parametrize(
+    "name", [*OLD["LEARNERS"], "cells", "hashed", "bins", "named", "features", "python", "csv", "table", "world"]
+)
+def test_what_the_first_release_saved_opens_and_resumes(name):
+    with zipfile.ZipFile(Path(__file__).with_name("format-1.zip")) as archive:
+        archive.extractall(members=[f"{name}.npz", f"{name}-expected.npz"])
+    run, expected = tabrl.load(f"{name}.npz", **OLD["cases"]()[name][2]), np.load(f"{name}-expected.npz")
+    np.testing.assert_array_equal(run.q, expected["q"])
+    np.testing.assert_array_equal(run.episodes.returns, expected["returns"])
+    run.save("again.npz")
+    later = tabrl.load("again.npz", **OLD["cases"]()[name][2]).resume(OLD["MORE"])
+    assert later.steps == OLD["STEPS"] + OLD["MORE"] and np.isfinite(later.q).any() and repr(later)
+    if name not in MENDED:
+        np.testing.assert_allclose(later.q, expected["later"], rtol=1e-12)
+    if name == "csv":
+        assert run.act("worn") in ("run", "fix") and run.act(0) == 0
+
+
+Battery = OLD["Battery"]
+
+
+def test_saved_options_apply_when_the_problem_is_given_again():
+    for trained in tabrl.train(Battery, "q-learning", drain=0.05), tabrl.train(Battery(0.05), "q-learning"):
+        trained.save("run.npz")
+        assert tabrl.load("run.npz", Battery).evaluate().mean == trained.evaluate().mean > 95
+    tabrl.train("FrozenLake-v1", "q-learning", is_slippery=False, steps=100_000).save("run.npz")
+    assert tabrl.load("run.npz", "frozenlake").evaluate(10).mean == 1
+
+
+def test_an_option_that_no_file_can_hold_is_not_quietly_dropped():
+    tabrl.train(Corridor, "q-learning", actions=3, steps=10, length=Fraction(3)).save("run.npz")
+    with pytest.raises(tabrl.TabrlError, match="cannot hold the option length"):
+        tabrl.load("run.npz", Corridor)
+
+
+def test_a_world_resumes_where_it_stood_but_with_todays_settings():
+    tabrl.train(Battery, tabrl.QLearning(0.5, 0.9, 1), drain=0.0, steps=100).save("run.npz")
+    assert tabrl.load("run.npz", Battery).resume(5000).episodes.lengths.min() == 100
+    assert tabrl.load("run.npz", Battery(drain=0.9)).resume(5000).episodes.lengths.min() == 3

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from support import written
+from support import table_of, written
 
 import tabrl
 
@@ -21,7 +21,7 @@ def _close_figures():
 
 
 def test_a_runs_curve_has_the_optimum_line():
-    run = tabrl.train("Taxi-v4", steps=100_000)
+    run = tabrl.train("Taxi-v4", "q-learning", steps=100_000)
     curve, optimum = tabrl.plot.curve(run).lines
     assert (curve.get_ydata() == run.curve.returns).all() and optimum.get_ydata()[0] == pytest.approx(7.93)
 
@@ -42,14 +42,44 @@ def test_arrows_values_and_coverage_on_a_grid():
     assert np.nansum(tabrl.plot.coverage(run).images[1].get_array()) == 5000
 
 
-def test_a_policy_in_the_problems_own_words():
-    assert "red, waypoint left → wait" in tabrl.plot.policy(tabrl.train("smartcab")).texts[0].get_text()
+def test_a_heat_map_over_two_dimensions_with_panels_for_a_third():
+    def outcomes(state, action):
+        return [(1.0, state, -abs(action - (state[0] > state[1]) - state[2]), True)]
+
+    starts = [(1 / 24, (a, b, c)) for a in range(3) for b in range(4) for c in range(2)]
+    best = tabrl.solve(tabrl.MDP.from_rules(starts, outcomes, 3, dimensions=["a", "b", "c"]))
+    first, second, _ = tabrl.plot.policy(best).figure.axes
+    assert (first.get_ylabel(), first.get_xlabel(), second.get_title()) == ("a", "b", "c 1") and not first.texts
+    above = np.tril(np.ones((3, 4)), -1)
+    assert (first.images[0].get_array() == above).all() and (second.images[0].get_array() == above + 1).all()
+    turned = tabrl.plot.policy(best, x="a", y="b", at={"c": 1})
+    assert (turned.images[0].get_array() == above.T).all() and turned.get_title() == "at c 1"
+    assert (tabrl.plot.values(best).images[0].get_array() == 0).all()
+    with pytest.raises(tabrl.TabrlError, match="unknown dimension 'd'"):
+        tabrl.plot.policy(best, x="d")
+
+
+def test_checkpoints_and_a_solvers_history():
+    run = tabrl.train("Taxi-v4", "q-learning", steps=100_000, checkpoints=5)
+    assert (tabrl.plot.checkpoints(run, "regret").lines[0].get_ydata() == run.checkpoints.regret).all()
+    assert "The policy along the way" in tabrl.report(run).read_text("utf-8")
+    assert (
+        len(tabrl.plot.history(tabrl.solve("CliffWalking-v1", 1, method="value-iteration")).lines[0].get_xdata()) == 15
+    )
+
+
+def test_a_report_opens_with_the_answer_and_ends_with_the_settings():
+    mdp = tabrl.MDP.from_table(table_of(1, 3, lambda _, action: (0, 80 + 10 * action, True)), costs=True)
+    for result in tabrl.solve(mdp), tabrl.train(mdp, "q-learning", steps=100):
+        page = tabrl.report(result, against=lambda _: 2).read_text("utf-8")
+        assert "policy costs 80 " in page and "rule costs 100, so switching saves 20 (20%)" in page
+        assert page.index('class="answer"') < page.index("What to do") < page.index("<h2>Settings")
 
 
 @pytest.fixture
 def hostile():
     text = f"state,action,next_state,reward\n{NAME},<b>go</b>,end,1"
-    return tabrl.train(written("model.csv", text), steps=1000)
+    return tabrl.train(written("model.csv", text), "q-learning", steps=1000)
 
 
 def test_names_stay_text_in_pages_notebooks_and_plots(hostile):
