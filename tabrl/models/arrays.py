@@ -42,7 +42,7 @@ def read_matrices(
     else:
         reward = np.ravel(reward[np.repeat(np.arange(len(pair)), counts), matrix.indices])
     reward *= sign
-    columns = [np.repeat(pair.astype(np.uint32), counts), matrix.indices, reward, matrix.data]
+    columns: list[Any] = [np.repeat(pair.astype(np.uint32), counts), matrix.indices, reward, matrix.data]
     if (banned := np.isneginf(reward)).any():
         columns = _without(columns, banned, states, actions)
     pair, after, reward, probability = columns
@@ -131,7 +131,7 @@ def _without(columns: list[Any], banned: Any, states: int, actions: int) -> list
     available = np.zeros((2, states * actions), np.bool_)
     available[:, columns[0]] = True
     available[1, columns[0][banned]] = False
-    before, now = available.reshape(2, states, actions).any(axis=2)
+    before, now = (flags.reshape(states, actions).any(axis=1) for flags in available)
     kept = available[1, columns[0]]
     columns = [column[kept] for column in columns]
     if (stuck := (before & ~now)[columns[1]]).any():

@@ -15,23 +15,24 @@ USUAL = {
     "reward": "(?:immediate|expected|step)?(?:reward|payoff|profit)s?t?|r|rew|rt",
     "cost": "(?:immediate|expected|step)?costs?",
     "next_state": f"(?:{_AFTER}|destination|resulting|successor){_STATE}{_ID}"
-    f"|(?:(?:id)?{_STATE}|s)(?:next|new|to|prime|t1|tp1)|sp|nexts|ns|next|to|target|destination|successor",
+    f"|(?:(?:id)?{_STATE}|s)(?:next|new|to|prime|t1|tp1)|sp|s2|nexts|ns|next|to|target|destination|successor",
     "state": f"(?:id)?{_BEFORE}?{_STATE}(?:from|t)?{_ID}|s|st|from|source",
     "probability": "(?:trans|transition)?(?:probability|probabilities|prob|probs|proba)|p|pr|chance|likelihood",
     "count": "counts?|freq|frequency|occurrences",
-    "terminated": "(?:is)?(?:terminated|terminal|termination|absorbing)s?(?:state|flag)?",
-    "truncated": "(?:is|timelimit)?(?:truncated|truncation|timeout|timedout)s?(?:flag)?",
-    "done": "(?:is|episode)?(?:done|ended|finished)s?(?:flag)?|isend|isfinal|episodeend|gameover",
+    "terminated": "(?:is)?(?:terminated|terminal|termination|term|absorbing)s?(?:state|flag)?",
+    "truncated": "(?:is|timelimit)?(?:truncated|truncation|trunc|timeout|timedout)s?(?:flag)?",
+    "done": "(?:is|episode)?(?:done|ended|finished)s?(?:flag)?|is(?:end|final)|(?:episode|game)(?:end|over)",
     "episode": f"(?:episode|ep|trajectory|traj|rollout|trial|session){_ID}",
     "order": f"(?:time)?steps?{_ID}|t|time|timestamp|datetime|date|period|hour|day|week|month|year",
 }
+ENDING = "^(?:is)?(?:end|final|last|over|stop)(?:row|step|state)?$|^done|termin|finish"  # may mark one, or may not
 OPTIONS = [role for role in USUAL if role != "done"]
 SEVERAL = "state", "next_state", "episode", "order"  # may take several columns
 PAY = "reward", "cost"
 
 
 def word(heading: str) -> str:
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", re.sub("['’′]$", "prime", heading.strip().casefold()))
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", re.sub("['’′_]$", "prime", heading.strip().casefold()))
 
 
 def score(row: Sequence[str], named: Mapping[str, Any]) -> int:
@@ -88,12 +89,23 @@ class Roles(dict[str, list[int]]):
     def names(self, role: str) -> list[str]:
         return [self.headings[at] for at in self[role]]
 
+    def lacks(self, role: str) -> bool:
+        return not self[role] and role not in self.named and not (role == "terminated" and self["done"])
+
     def refuse_slips(self, roles: Sequence[str]) -> None:
         """A column that is passed over for being misspelt would change the answer without a word."""
-        absent = [role for role in roles if not self[role] and role not in self.named]
         for at in self.unused():
-            if meant := difflib.get_close_matches(self.words[at], absent, 1, 0.75):
+            if meant := difflib.get_close_matches(self.words[at], [*filter(self.lacks, roles)], 1, 0.75):
                 raise self.unsure(at, meant[0])
+
+    def refuse_more_state(self) -> None:
+        """So would the rest of a state, as in the columns state, month, next_state and next_month."""
+        for at in [] if "state" in self.named else self.unused() + self["order"]:
+            if (partners := self._partners([at])) and partners[0] in self.unused():
+                raise TabrlError(
+                    f"{self.headings[at]!r} and {self.headings[partners[0]]!r} look like a part of the state; "
+                    "name all its columns with state="
+                )
 
     def unsure(self, at: int, role: str) -> TabrlError:
         heading = self.headings[at]

@@ -1,8 +1,8 @@
 """A table of transitions, read as a model or as a log, with notes that say how."""
 
-import contextlib
 import functools
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ class _Reading:
         if roles["probability"] or (self.is_log and "count" not in roles.named and not roles["next_state"]):
             roles["count"] = []
         roles.refuse_slips(["terminated", "truncated"] + ["probability"] * (not self.is_log))
+        self._refuse_overlooked_endings()
         self.rows = Transitions.of(self.table, roles)
         self.start = None if options.get("start") is None else self.rows.number("start", options["start"])
         self.final = self.rows.named("terminal", options.get("terminal"))
@@ -57,7 +58,10 @@ class _Reading:
         acts = rows.action >= 0
         pay = table.headings[(roles["reward"] + roles["cost"])[0]]
         table.refuse(acts & np.isnan(rows.reward), f"has no {pay}; write 0 if there was none")
-        table.refuse(~acts & ((rows.reward > 0) | (rows.reward < 0) | (not as_log)), "has no action")
+        table.refuse(
+            ~acts & ((rows.reward > 0) | (rows.reward < 0) | (not as_log)),
+            "has no action; fill it in, or remove the row",
+        )
         stranded = np.zeros_like(self.final)
         if roles["next_state"]:
             stranded[rows.after[~rows.terminated]] = True
@@ -71,9 +75,20 @@ class _Reading:
             self.notes.append(f"Columns not used: {listed([table.headings[at] for at in unused])}.")
         used = "; ".join(f"{role} = {', '.join(roles.names(role))}" for role in headings.USUAL if self._renamed(role))
         self.notes += [f"Columns: {used}."] * bool(used)
-        dimensions = roles.names("state") if len(roles["state"]) > 1 or not isinstance(rows.states[0], tuple) else []
+        dimensions = roles.names("state")
+        if len(dimensions) == 1 and (isinstance(rows.states[0], tuple) or not self._renamed("state")):
+            dimensions = []
         fields = {"observations": rows.states, "choices": rows.choices, "dimensions": dimensions, "log": log}
         return outcomes, fields | {"costs": bool(roles["cost"]), "notes": self.notes}
+
+    def _refuse_overlooked_endings(self) -> None:
+        for at in self.roles.unused() if self.roles.lacks("terminated") else []:
+            if re.search(headings.ENDING, self.roles.words[at]):
+                try:
+                    cells.flags(self.table, [at])
+                except TabrlError:
+                    continue
+                raise self.roles.unsure(at, "terminated")
 
     def _renamed(self, role: str) -> bool:
         return bool(self.roles[role]) and [*map(headings.word, self.roles.names(role))] != [headings.word(role)]
@@ -81,20 +96,23 @@ class _Reading:
     def _repeats(self) -> bool:
         """Whether a table that could be either is a log: it has no probabilities, and repeats a state and action."""
         rows, roles = self.rows, self.roles
-        if roles["probability"] or (rows.weight % 1).any():
+        if roles["probability"] or (rows.weight % 1 > 0).any():
             return False
         pair = rows.pairs()[rows.action >= 0]
-        if not (repeats := bool(roles["count"]) or np.bincount(pair, minlength=1).max() > 1):
+        if not roles["count"] and np.bincount(pair, minlength=1).max() < 2:
             return bool(rows.truncated.any())
-        for at in roles.unused() if "probability" not in roles.named and len(pair) == len(rows.state) else []:
-            with contextlib.suppress(TabrlError):
+        roles.refuse_more_state()
+        for at in roles.unused() if len(pair) == len(rows.state) else []:
+            try:
                 (shares,) = cells.numbers(self.table, [at])
-                sums = np.bincount(pair, shares)[pair]
-                if any(np.allclose(sums, whole, rtol=0.02) for whole in (1, 100)):
-                    break
-        else:
-            return repeats
-        raise roles.unsure(at, "probability")
+            except TabrlError:
+                continue
+            sums = np.bincount(pair, shares)[pair]
+            if roles.lacks("probability") and any(np.allclose(sums, whole, rtol=0.02) for whole in (1, 100)):
+                raise roles.unsure(at, "probability")
+            if roles.lacks("count") and re.fullmatch("n|weights?|times", roles.words[at]):
+                raise roles.unsure(at, "count")
+        return True
 
     def _model(self, stranded: Flags) -> Outcomes:
         rows, table = self.rows, self.table
@@ -124,7 +142,7 @@ class _Reading:
     def _log(self) -> tuple[Outcomes, Any]:
         roles, first = self.roles, int(self.rows.state[0])
         if roles["count"]:
-            self.table.refuse(self.rows.weight % 1 != 0, "has a count that is not a whole number")
+            self.table.refuse(self.rows.weight % 1 > 0, "has a count that is not a whole number")
         rows, begins = episodes.linked(self.table, roles, self.rows, self.final)
         total, count = int(rows.weight.sum()), int(begins.sum())
         if total >= 1000 and len(rows.states) > 0.8 * total:

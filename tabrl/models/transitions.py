@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.arrays import Flags, Floats, Integers
+from tabrl.core.arrays import AnyArray, Flags, Floats, Integers
 from tabrl.core.errors import unknown
 from tabrl.models import cells
 from tabrl.models.headings import Roles
@@ -29,7 +29,7 @@ class Transitions:
     action: Integers
     after: Integers
     reward: Floats
-    weight: Floats  # a probability or a count
+    weight: AnyArray  # a probability or a count
     terminated: Flags
     truncated: Flags
 
@@ -40,7 +40,9 @@ class Transitions:
         check_size(len(states), len(choices))
         pay, *weights = cells.numbers(table, roles["reward"] + roles["cost"] + roles["probability"] + roles["count"])
         weight = weights[0] if weights else np.ones(len(pay), np.uint8)
-        table.refuse(~(weight >= 0), f"has no {'count' if roles['count'] else 'probability'}, or a negative one")
+        table.refuse(
+            ~(weight >= 0) & (action >= 0), f"has no {'count' if roles['count'] else 'probability'}, or a negative one"
+        )
         terminated, truncated, done = (cells.flags(table, roles[role]) for role in ("terminated", "truncated", "done"))
         if roles["terminated"]:
             truncated |= done & ~terminated
@@ -50,7 +52,9 @@ class Transitions:
 
     @staticmethod
     def joined(parts: list["Transitions"]) -> "Transitions":
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in [*vars(parts[0])][2:]}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in [*vars(parts[0])][2:]
+        }
         return dataclasses.replace(parts[0], **columns)
 
     def take(self, rows: Any) -> "Transitions":
@@ -108,9 +112,9 @@ class Transitions:
 def _states(table: Table, roles: Roles) -> tuple[list[Any], Integers, Integers]:
     rows, parts, values = len(table.frame), [], []
     for at, column in enumerate(roles["state"]):
-        codes, found = cells.labels(table, [column, *roles["next_state"][at : at + 1]])
-        table.refuse(codes[0] < 0, f"has no {table.headings[column]}")
-        parts.append(np.concatenate(codes) if roles["next_state"] else codes[0])
+        sides, found = cells.labels(table, [column, *roles["next_state"][at : at + 1]])
+        table.refuse(sides[0] < 0, f"has no {table.headings[column]}")
+        parts.append(np.concatenate(sides) if roles["next_state"] else sides[0])
         values.append(found)
     if len(parts) == 1:
         states, codes = values[0], parts[0]

@@ -13,6 +13,7 @@ from tabrl.solving.evidence import PEERS, Evidence
 CAUTION = 0.5  # standard errors; ordinary noise cancels over many states, and large losses are charged apart
 FEW = 5  # with no more rows than this, no lead is enough to depart from a firm habit
 ELSEWHERE = 0.2  # what a row of the same departure in another state counts for, at most
+COMMON = 0.25  # of the habit's rows
 SLACK = 0.3  # standard errors that are added to the spread of a group's leads, since a few may agree by chance
 
 
@@ -22,8 +23,11 @@ class Choice(NamedTuple):
     trust: Floats  # the weight that was given to its own rows, as against those of the same departure elsewhere
 
 
-def choose(practice: Evidence, now: Evidence, rng: np.random.Generator) -> Choice:
-    """The optimum of the model with charges, which are judged by the values of the policy that is `now` in hand."""
+def choose(practice: Evidence, now: Evidence, rng: np.random.Generator, bold: bool) -> Choice:
+    """The optimum of the model with charges, which are judged by the values of the policy that is `now` in hand.
+
+    If `bold`, an action that is a common part of practice is not doubted, however few its rows.
+    """
     counts, shares, habit, actions = now.log.counts, now.log.shares, now.habit, now.mdp.actions
     own, hazard = now.variance(PEERS), now.hazard() + 2 * now.unseen
     state, action = here = np.nonzero(now.mdp.allowed & (habit[:, None] != np.arange(actions)))
@@ -36,7 +40,10 @@ def choose(practice: Evidence, now: Evidence, rng: np.random.Generator) -> Choic
     support = counts[here] + ELSEWHERE * (1 - weight) * (np.bincount(departure, counts[here])[departure] - counts[here])
     doubt = CAUTION * np.sqrt(variance) + np.maximum(likely, 0) * FEW / support
     charge, trust = (1 - shares) * hazard, np.zeros(shares.shape)
-    charge[here] += lead - likely + firmness * doubt
+    charge[here] += firmness * doubt
+    if bold:
+        charge[shares >= COMMON * shares.max(axis=1, keepdims=True)] = 0
+    charge[here] += lead - likely
     trust[here] = weight
     # A state's best action goes free. Charges that piled up along the way would make ending early look good.
     best = (now.q - charge).argmax(axis=1)[:, None]
@@ -59,7 +66,7 @@ def _shrunk(leads: Floats, variance: Floats, weight: Floats, group: Integers) ->
     This is a random-effects model: leads are drawn together only as far as they differ by no more than noise.
     """
 
-    def total(amounts: Floats) -> Floats:
+    def total(amounts: Floats) -> Any:
         return np.bincount(group, amounts)[group]
 
     weight = weight / total(weight)

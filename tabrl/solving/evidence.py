@@ -37,7 +37,8 @@ class Evidence:
 
     def mean(self, amounts: AnyArray) -> Floats:
         """Each action's, from an amount for each outcome."""
-        return np.bincount(self.pair, self.mdp.probability * amounts, self.shares.size).reshape(self.shares.shape)
+        totals: AnyArray = np.bincount(self.pair, self.mdp.probability * amounts, self.shares.size)
+        return totals.reshape(self.shares.shape)
 
     @functools.cached_property
     def visits(self) -> Floats:
@@ -70,7 +71,7 @@ class Evidence:
         """What one ruinous row more among an action's peers would take from its mean."""
         rows = np.maximum(self._among_peers(self.log.counts), 1)
         gains = self._among_peers(self.log.counts * self.mean(self.mdp.reward).clip(min=0)) / rows
-        each = np.maximum(gains, self.ordinary) / rows  # the more that an action pays, the more it may be staking
+        each = np.maximum(2 * gains - self.ordinary, self.ordinary) / rows  # what pays more may be staking more
         shunned = SHUNNED / np.maximum(self.log.shares, rows[1] / self.log.rows)
         return np.maximum(RUIN * each[0], np.maximum(RUIN, shunned) * each[1]) * self.mdp.allowed
 

@@ -17,6 +17,7 @@ from tabrl.planning.objective import Objective
 from tabrl.solving.caution import FEW, Choice, choose
 from tabrl.solving.evidence import Evidence
 
+CLEARLY = 0.05
 Z = 2.25  # standard errors; more than the normal 1.96, since rare events skew the errors and hide from their estimates
 
 
@@ -55,14 +56,19 @@ def improve(mdp: MDP, objective: Objective, seed: int = 0) -> Improvement:
         )
     rng, log, states = np.random.default_rng(seed), mdp.log, np.arange(mdp.states)
     wary = practice = Evidence(mdp, objective, log.shares)
-    for _ in range(2):  # what is in doubt depends on the policy, so look again with the first choice in hand
-        choice = choose(practice, wary, rng)
+    # What is in doubt depends on the policy, so look again with the first choice in hand. If that is still clearly
+    # worse than practice, then practice owes its worth to its mix, and keeping to its habits is no safe course.
+    for attempt in range(3):
+        choice = choose(practice, wary, rng, bold=attempt == 2)
         counts = log.counts[states, choice.policy]
         chosen = (choice.policy[:, None] == np.arange(mdp.actions)) * mdp.allowed * 1.0
         # A departure's rows may have missed a turn that practice's show, so a few of those are counted with them.
         doubted = (FEW / (counts + FEW) * (1 - counts / np.maximum(log.counts.max(axis=1), 1)))[:, None]
         wary = Evidence(mdp, objective, (1 - doubted) * chosen + doubted * log.shares)
-    plain = Evidence(mdp, objective, chosen)
+        if attempt:
+            plain = Evidence(mdp, objective, chosen)
+            if plain.value >= practice.value - CLEARLY * abs(practice.value):
+                break
     luck = _luck(wary, choice)
     unlucky = dataclasses.replace(plain.mdp, reward=plain.mdp.reward - luck[plain.pair // mdp.actions])
     fair = min(objective.evaluate(unlucky, chosen), wary.result, key=lambda result: result.start_value)

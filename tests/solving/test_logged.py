@@ -54,9 +54,13 @@ def test_a_loss_in_one_state_warns_of_the_action_in_another():
 
 
 def test_a_departure_that_leads_to_thin_evidence_is_doubted():
-    usual = ("a", "stay", None, 10, 500), ("a", "leave", "b", 0, 300)
+    usual = ("a", "stay", None, 10, 1800), ("a", "leave", "b", 0, 300)
     assert advice(log(*usual, ("b", "bet", None, 75, 2), ("b", "bet", None, -100, 1)), Objective()) == "stay"
     assert advice(log(*usual, ("b", "bet", None, 75, 2000), ("b", "bet", None, -100, 1000)), Objective()) == "leave"
+
+
+def test_a_habit_that_is_only_good_in_a_mix_is_not_made_the_rule():
+    assert advice(log(("a", "wait", "a", -1, 2), ("a", "go", "b", -1, 1), ("b", "go", None, 10, 1))) == "go"
 
 
 def test_where_the_log_stops_is_no_way_out_of_costs():
