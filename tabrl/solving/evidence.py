@@ -34,6 +34,8 @@ class Evidence:
         self._open_traps()
         self.result = objective.evaluate(self.mdp, shares)
         self.values, self.q, self.value = self.result.values, self.result.q, self.result.start_value
+        if objective.average:  # the solver's q is minus infinity for an action that gives up gain
+            self.q = np.where(mdp.allowed, self.mean(self._worth()), -np.inf)
 
     def mean(self, amounts: AnyArray) -> Floats:
         """Each action's, from an amount for each outcome."""
@@ -42,7 +44,7 @@ class Evidence:
 
     @functools.cached_property
     def visits(self) -> Floats:
-        return self.objective.visits(self.mdp, self.shares)
+        return self.objective.visits(self.mdp, self.shares, tolerance=1e-3)
 
     def unknown_range(self) -> tuple[float, float]:
         """How much less, and how much more, the unknown may be worth than its stand-in: as any state, or an ending."""
@@ -107,6 +109,10 @@ class Evidence:
         variance.flat[pairs] = ((errors - errors[row[state * mdp.actions + self.habit[state]]]) ** 2).mean(axis=1)
         return variance
 
+    def _worth(self) -> Floats:
+        """That of each outcome."""
+        return self.mdp.reward + self.objective.gamma * np.where(self.mdp.terminated, 0, self.values[self.mdp.after])
+
     @functools.cached_property
     def _freedom(self) -> AnyArray:
         return np.maximum(self.log.counts - 1, 0)
@@ -114,8 +120,7 @@ class Evidence:
     @functools.cached_property
     def _squares(self) -> Floats:
         """The sum of squared surprises over each action's rows."""
-        mdp = self.mdp
-        worth = mdp.reward + self.objective.gamma * np.where(mdp.terminated, 0, self.values[mdp.after])
+        worth = self._worth()
         return self.log.counts * self.mean((worth - self.mean(worth).ravel()[self.pair]) ** 2)
 
     @functools.cached_property

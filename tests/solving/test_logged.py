@@ -75,6 +75,12 @@ def test_a_lucky_loop_is_not_taken_to_pay_for_ever(objective):
     assert found.start.value == pytest.approx(-1 if objective.average else -10, rel=0.05)
 
 
+def test_on_average_the_better_of_two_loops_is_chosen():
+    rows = ("a", "left", "x", 0, 200), ("a", "right", "y", 0, 200), ("x", "on", "x", 1, 900), ("y", "on", "y", 2, 900)
+    found = improve(log(*rows), Objective(average=True))
+    assert (found.start.value, found.practice.value) == pytest.approx((2, 1.5))
+
+
 def test_within_a_horizon_the_reward_is_not_put_off_for_ever():
     assert advice(log(("a", "wait", "a", 0, 900), ("a", "sell", None, 5, 300)), Objective(horizon=10)) == "sell"
 
