@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numba.core import analysis, errors, ir, types
 
+from tabrl.core.intrinsics import STAND_INS
 from tabrl.core.statements import callee, field, operation, reads
 from tabrl.core.storage import PartType
 
 # An origin is one of these, or an attribute: ("own", name) if it is read from `self` here, and else ("other", name).
 FRESH, ARGUMENT, ANY = "fresh", "argument", "any"
-_VIEWS = "asarray", "diag", "flip", "fliplr", "flipud", "ravel", "reshape", "rot90", "transpose"
+_VIEWS = "asarray", "flip", "fliplr", "flipud", "ravel", "reshape", "rot90", "transpose"
 
 Origins = set[tuple[str, Any]]
 
@@ -125,6 +126,6 @@ def _allocates(call: Any, state: Any) -> bool:
     made = state.func_ir._definitions[call.func.name][0]
     if isinstance(made, ir.Global | ir.FreeVar):
         name = getattr(made.value, "__name__", "")
-        return name not in _VIEWS and (name == "clip" or getattr(np, name, None) is made.value)
+        return name not in _VIEWS and made.value in (getattr(np, name, None), *STAND_INS.values())
     on_array = operation(made) == "getattr" and isinstance(state.typemap[made.value.name], types.Array)
     return on_array and made.attr not in _VIEWS

@@ -16,12 +16,12 @@ from tabrl.core import aliasing, intrinsics
 from tabrl.core.adopting import Widening
 from tabrl.core.kinds import DTYPES, Array, Member, is_value, items_of
 from tabrl.core.part import Layout
-from tabrl.core.statements import field, operation, reads
+from tabrl.core.statements import callee, field, operation, reads
 from tabrl.core.storage import MemberType, PartType, type_of
 
 _BUILTINS = """abs bool divmod enumerate float hasattr int len list max min print range round slice sorted sum zip"""
 _NUMPY = """all allclose amax amin any append arange argmax argmin argwhere array array_equal asarray bincount
-column_stack concatenate copy count_nonzero cumprod cumsum diag diff digitize dot empty empty_like eye flatnonzero flip
+column_stack concatenate copy count_nonzero cumprod cumsum diff digitize dot empty empty_like eye flatnonzero flip
 fliplr flipud full full_like hstack identity interp isclose linspace max mean min nonzero ones ones_like outer
 prod ravel reshape roll rot90 round searchsorted sort stack std sum trace transpose unique var vstack where zeros
 zeros_like"""
@@ -116,9 +116,9 @@ def _unsafe(statement: Any, typemap: Any) -> str | None:
     if form == "inplace_binop" and isinstance(array := typemap[value.lhs.name], types.Array) and not array.mutable:
         return "it changes an array that is not the object's own"
     if form == "call":
-        callee = getattr(typemap[value.func.name], "typing_key", None)
-        most = callee.nin if isinstance(callee, np.ufunc) else 2 if callee in (np.round, np.dot, np.outer) else math.inf
-        if callee is np.power and isinstance(getattr(result, "dtype", result), types.Integer):
+        called = getattr(typemap[value.func.name], "typing_key", None)
+        most = called.nin if isinstance(called, np.ufunc) else 2 if called in (np.round, np.dot, np.outer) else math.inf
+        if called is np.power and isinstance(getattr(result, "dtype", result), types.Integer):
             return "np.power of whole numbers does not compile; use **"
         if len(value.args) > most or "out" in dict(value.kws) or (value.vararg and most < math.inf):
             return "it gives NumPy an `out` array"
@@ -133,6 +133,12 @@ def is_narrow(dtype: Any) -> bool:
 
 
 def _unlike(value: Any, typemap: Any, numpy: dict[str, Any]) -> str | None:
+    if operation(value) in ("call", "cast"):
+        passed = value.list_vars() if operation(value) == "cast" or callee(value, typemap) else []
+        lost = [item for item in passed if is_narrow(numpy.get(item.name)) and numpy[item.name] != typemap[item.name]]
+        summed = operation(value) == "call" and getattr(typemap[value.func.name], "typing_key", None) is sum
+        if lost or (summed and is_narrow(getattr(typemap[value.args[0].name], "dtype", None))):
+            return "NumPy would keep this in its narrow type; use int() or float()"
     if operation(value) not in ("binop", "inplace_binop", "unary"):
         return None
     names = [value.value.name] if value.op == "unary" else [value.lhs.name, value.rhs.name]
@@ -154,11 +160,10 @@ def _unlike(value: Any, typemap: Any, numpy: dict[str, Any]) -> str | None:
         return "NumPy would keep this in the array's narrow type; use int64" if wraps and not in_place else None
     if types.uint64 in dtypes:
         return "it computes with unsigned numbers"
-    if set(dtypes) == {types.boolean} and function in (operator.add, operator.sub, operator.neg, operator.invert):
-        # Python's True + True is 2 and its ~True is -2. NumPy's are True and False.
-        from_numpy = [numpy.get(name) for name in names]
-        if from_numpy != [types.boolean] if function is operator.invert else all(from_numpy):
-            return "arithmetic on True and False differs between Python and NumPy; use int() or `not`"
+    # Python's True + True is 2 and its ~True is -2. NumPy's are True and False.
+    doubtful = function in (operator.add, operator.sub, operator.neg) and all(name in numpy for name in names)
+    if set(dtypes) == {types.boolean} and (doubtful or function is operator.invert):
+        return "arithmetic on True and False differs between Python and NumPy; use int() or `not`"
     return None
 
 
@@ -172,8 +177,10 @@ def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
     for statement in [item for item in statements if isinstance(item, ir.Assign)] * 2:  # twice, for loops
         name, value = statement.target.name, statement.value
         result = types.unliteral(typemap[name])
-        if not isinstance(result, types.Number | types.Boolean) or not isinstance(value, ir.Var | ir.Expr):
+        if not isinstance(result, types.Number | types.Boolean):
             continue
+        if isinstance(value, ir.Arg) and (is_narrow(result) or result == types.boolean):
+            found[name] = result
         form, sources = operation(value), reads(statement)
         inherited = [found[source.name] for source in sources if source.name in found]
         given = [typemap[source.name] for source in sources]
@@ -182,7 +189,7 @@ def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
         if field(value, "fn", None) in (operator.not_, operator.contains) or field(value, "attr", "") == "size":
             continue
         narrow = [dtype for dtype in inherited if is_narrow(dtype) and _rank(dtype) == _rank(result)]
-        if narrow and len(set(inherited)) == 1:
+        if narrow:
             found[name] = narrow[0]
         elif inherited or form == "pair_first" or any(map(_gives_numpy, given)) or is_narrow(result):
             found[name] = result
@@ -203,7 +210,7 @@ def _audit_attributes(statements: list[Any], typemap: Any, numpy: dict[str, Any]
     needed: list[tuple[Layout, Any, Widening]] = []
     for statement in statements:
         part, name = typemap[statement.target.name], statement.attr
-        if not isinstance(part, PartType) or part.frozen:
+        if not isinstance(part, PartType) or part.frozen or _is_frozen(part.layout.cls):
             raise errors.TypingError(f"{name} cannot be set in compiled code", loc=statement.loc)
         given, kind = typemap[statement.value.name], part.layout.kinds.get(name)
         if isinstance(kind, Array):
@@ -216,13 +223,17 @@ def _audit_attributes(statements: list[Any], typemap: Any, numpy: dict[str, Any]
         else:
             misfits = [] if isinstance(inspect.getattr_static(part.layout.cls, name, None), property) else [None]
         if None in misfits:
-            raise errors.TypingError(f"{name} is replaced by another type than it starts with", loc=statement.loc)
+            raise errors.TypingError(f"{name} is given a type that it cannot hold in compiled code", loc=statement.loc)
         needed += [(part.layout, statement.loc, (name, *misfit)) for misfit in misfits if misfit]
     if needed:
         layout, loc, (name, _, dtype) = needed[0]
         start = "a float, such as 0.0" if dtype == "float64" else "a whole number, such as 0"
         widenings = [widening for owner, _, widening in needed if owner is layout]
         raise NarrowError(f"{name} is given more than it can hold; start it as {start}", loc, layout, widenings)
+
+
+def _is_frozen(cls: type) -> bool:
+    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
 
 
 def _misfits(kind: Any, given: Any, path: list[int]) -> Iterator[tuple[list[int], str] | None]:

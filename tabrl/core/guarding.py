@@ -4,14 +4,14 @@ import math
 import operator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir as llvm
 from numba.core import cgutils, errors, ir, types
 from numba.core.lowering import Lower
 
-from tabrl.core import intrinsics, lines
+from tabrl.core import guards, intrinsics, lines
 from tabrl.core.aliasing import holds_array
 from tabrl.core.auditing import is_narrow
+from tabrl.core.kinds import Numbers
 from tabrl.core.statements import callee, field
 from tabrl.core.storage import WORD
 
@@ -20,6 +20,7 @@ _CHECKED = {operator.add: "sadd_with_overflow", operator.sub: "ssub_with_overflo
 _TO_WHOLE = intrinsics.whole, int, round, math.floor, math.ceil, math.trunc
 _TOO_LARGE = OverflowError, "a whole number needs more than 64 bits"
 _TOO_NARROW = OverflowError, "a whole number does not fit its NumPy type"
+_INEXACT = OverflowError, "a whole number is too large for an attribute that is a float"
 _NOT_REAL = ValueError, "the result is not a finite real number"
 
 
@@ -63,7 +64,7 @@ class GuardedLower(Lower):
         return self._cast_var(variable, wanted)
 
     def _run(self, function: Any, *variables: Any, result: Any = types.none, extra: tuple[Any, ...] = ()) -> Any:
-        """Call one of the plain functions below. `extra` holds further arguments, each as its type and value."""
+        """Call one of `guards`. `extra` holds further arguments, each as its type and value."""
         arguments = [*((self._type(item), self._as(item, self._type(item))) for item in variables), *extra]
         given, values = zip(*arguments, strict=True)
         return self.context.compile_internal(self.builder, function, result(*given), values)
@@ -84,8 +85,10 @@ class GuardedLower(Lower):
         left, right = self._type(expression.lhs), self._type(expression.rhs)
         plain = field(expression, "immutable_fn", operation)
         if expression.op == "inplace_binop" and isinstance(left, types.Array) and isinstance(right, types.Array):
-            updated = self._run(_UPDATES[plain], expression.lhs, expression.rhs, result=left)
+            updated = self._run(guards.UPDATES[plain], expression.lhs, expression.rhs, result=left)
             return self.context.cast(self.builder, updated, left, result_type)
+        if isinstance(left, types.Array) and isinstance(right, types.Integer) and expression.op == "inplace_binop":
+            self._require_within(self._as(expression.rhs, types.int64), left.dtype)
         returned = self.fndesc.calltypes[expression].return_type
         if plain is operator.pow and isinstance(returned, types.Float | types.Integer):
             power = self._power(expression, returned)
@@ -136,8 +139,12 @@ class GuardedLower(Lower):
             if function in _TO_WHOLE or isinstance(called, types.NumberClass):
                 self._raise_if(builder.not_(self._below(self._as(first, types.float64), 9e18)), *_TOO_LARGE)
         elif function is round and isinstance(number, types.Float) and len(expression.args) == 2:
-            self._run(_require_no_near_tie, *expression.args)
+            self._run(guards.require_no_near_tie, *expression.args)
+        elif function is sum and isinstance(returned, types.Integer) and not isinstance(number, types.IteratorType):
+            self._run(guards.require_small_sum, first)
         result = super().lower_call(result_type, expression)
+        if function is abs and result_type == types.int64:
+            self._raise_if(builder.icmp_signed("<", result, WORD(0)), *_TOO_LARGE)
         from_math = getattr(function, "__module__", None) == "math"
         if from_math and returned == result_type == types.float64 and isinstance(number, types.Number):
             unbounded = builder.not_(self._below(result, math.inf))
@@ -175,8 +182,8 @@ class GuardedLower(Lower):
         )
         for axis, (item, value) in enumerate(zip(items, values, strict=True)):
             if not isinstance(item, types.SliceType):
-                check = _require_index if isinstance(item, types.Integer) else _require_indices
-                check = _require_mask if getattr(item, "dtype", None) == types.boolean else check
+                check = guards.require_index if isinstance(item, types.Integer) else guards.require_indices
+                check = guards.require_mask if getattr(item, "dtype", None) == types.boolean else check
                 self._run(check, array, extra=((types.int64, WORD(axis)), (item, value)))
 
     def _guard_setitem(self, statement: Any) -> None:
@@ -204,7 +211,7 @@ class GuardedLower(Lower):
         if getattr(view.return_type, "ndim", None) != given.ndim:
             return False
         target = self.lower_getitem(view.return_type, None, statement.target, index, view)
-        self._run(_fill, statement.value, extra=((view.return_type, target),))
+        self._run(guards.fill, statement.value, extra=((view.return_type, target),))
         self.decref(view.return_type, target)
         return True
 
@@ -213,62 +220,13 @@ class GuardedLower(Lower):
         part, given, name = self._type(statement.target), self._type(statement.value), statement.attr
         block = self._as(statement.target, part)
         if not isinstance(given, types.Array) or name not in part.layout.kinds:
+            if given == types.int64 and part.layout.kinds.get(name) == Numbers("float64"):
+                self._raise_if(
+                    self.builder.not_(self._below(self._as(statement.value, types.float64), 2.0**53)), *_INEXACT
+                )
             setter = self.context.get_setattr(name, types.none(part, given))
             setter(self.builder, (block, self._as(statement.value, given)))
         elif statement.value.name not in self.metadata["updates"]:
             old = self.context.get_getattr(part, name)(self.context, self.builder, part, block, name)
-            replace = _require_same if name in part.layout.aliased else _fill
+            replace = guards.require_same if name in part.layout.aliased else guards.fill
             self._run(replace, statement.value, extra=((self.context.typing_context.resolve_getattr(part, name), old),))
-
-
-def _fill(new: Any, old: Any) -> None:
-    if new.shape != old.shape:
-        raise ValueError("the array is of another shape")
-    values = new.copy()  # it may overlap the old one
-    for index in np.ndindex(old.shape):
-        old[index] = values[index]
-
-
-def _require_same(new: Any, old: Any) -> None:
-    if new.ctypes.data != old.ctypes.data or new.shape != old.shape or new.strides != old.strides:
-        raise ValueError("an attribute becomes a view of other memory")
-
-
-def _require_index(array: Any, axis: int, index: int) -> None:
-    if not -array.shape[axis] <= index < array.shape[axis]:
-        raise IndexError("index is out of bounds")
-
-
-def _require_indices(array: Any, axis: int, indices: Any) -> None:
-    for index in indices:
-        if not -array.shape[axis] <= index < array.shape[axis]:
-            raise IndexError("index is out of bounds")
-
-
-def _require_mask(array: Any, axis: int, mask: Any) -> None:
-    if len(mask) != array.shape[axis]:
-        raise IndexError("the mask does not match the array")
-
-
-def _require_no_near_tie(number: float, digits: int) -> None:
-    """Python rounds a float's exact value, and Numba its product with a power of ten, which may have become a tie."""
-    if number * 10.0**digits % 1 == 0.5 and number * 1024 % 1 != 0:
-        raise ValueError("round() is too near a tie")
-
-
-def _updater(operation: Any) -> Any:
-    """`a += b` as NumPy does it, as if `b` were copied first. Numba checks neither their overlap nor their shapes."""
-
-    def update(a: Any, b: Any) -> Any:
-        values = operation(a, b)
-        if values.shape != a.shape:
-            raise ValueError("the arrays' shapes do not match")
-        for index in np.ndindex(a.shape):
-            a[index] = values[index]
-        return a
-
-    return update
-
-
-_IN_PLACE = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and_", "or_", "xor", "matmul"
-_UPDATES = {getattr(operator, name): _updater(getattr(operator, name)) for name in _IN_PLACE}

@@ -145,12 +145,25 @@ def as_array(typing_context: Any, given: Any) -> Any:
     """What NumPy makes of a constant list. Anything else stays as it is."""
     if not isinstance(given, ListType):
         return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
-    array = typing_context.resolve_function_type(typing_context.resolve_value_type(np.array), (given,), {}).return_type
-    return array(given), lambda context, builder, *call: context.compile_internal(builder, _array, *call)
+    made = typing_context.resolve_function_type(typing_context.resolve_value_type(np.array), (given,), {}).return_type
+    return made(given), lambda context, builder, *call: context.compile_internal(builder, _array, *call)
 
 
 def _array(items: Any) -> Any:
     return np.array(items)
+
+
+def array(object: Any, dtype: Any = None) -> Any:
+    """Stands for `np.array`, which Numba has only for sequences."""
+
+
+@overload(array)
+def _any_array(object, dtype=None):  # type: ignore[no-untyped-def]
+    if not isinstance(object, types.Array):
+        return lambda object, dtype=None: np.array(object, dtype)
+    if dtype is None or isinstance(dtype, types.NoneType | types.Omitted):
+        return lambda object, dtype=None: object.copy()
+    return lambda object, dtype=None: object.astype(dtype)
 
 
 def clip(a: Any, a_min: Any, a_max: Any) -> Any:
@@ -164,6 +177,9 @@ def _clip(a, a_min, a_max):  # type: ignore[no-untyped-def]
     if a_max == types.none:
         return lambda a, a_min, a_max: np.maximum(a, a_min)
     return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
+
+
+STAND_INS = {np.array: array, np.clip: clip}
 
 
 @intrinsic

@@ -31,8 +31,9 @@ class _Method(types.BoundFunction):
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
         if self.scalars and not all(isinstance(kind, _SCALARS) for kind in (*args, *kws.values())):
             raise errors.TypingError("compiled code draws one number at a time")
-        given = (self.this, *map(widened, args))
-        signature = self.function.get_call_type(context, given, {name: widened(kws[name]) for name in kws})
+        passed = types.unliteral if self.dispatcher.py_func.falls_back else widened  # the audit follows narrow types
+        given = (self.this, *map(passed, args))
+        signature = self.function.get_call_type(context, given, {name: passed(kws[name]) for name in kws})
         return signature and signature.as_method()
 
     def get_impl_key(self, signature: Any) -> Any:

@@ -23,6 +23,7 @@ from tabrl.core.kinds import Numbers, kind_of
 from tabrl.core.part import Part
 from tabrl.core.statements import field, operation, reads
 
+_DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 _large_constants: list[Any] = []  # Numba compiles in their addresses
 
 
@@ -103,6 +104,7 @@ def resolve_constants(state: Any) -> None:
             if editor.definition(statement.target):
                 known[name] = statement.value.value
     for statement in editor.expressions("call"):
+        _name_dtypes(editor, statement, known)
         _adapt_call(editor, statement, known.get(statement.value.func.name))
     editor.finish()
     read = {variable.name for statement in editor.statements() for variable in reads(statement)}
@@ -114,6 +116,21 @@ def resolve_constants(state: Any) -> None:
                 statement.value = ir.Const(None, statement.loc)
     editor.finish()
     state.typingctx.refresh()  # to take in the intrinsics just made
+
+
+def _name_dtypes(editor: _Editor, statement: Any, known: dict[str, Any]) -> None:
+    """`dtype=int` as `dtype=np.int64`."""
+
+    def named(argument: Any) -> Any:
+        value = known.get(argument.name)
+        dtype = _DTYPES.get(value) if isinstance(value, type) else None
+        return editor.value(statement, ir.Global("dtype", dtype, statement.loc)) if dtype else argument
+
+    call = statement.value
+    call.args, call.kws = (
+        [*map(named, call.args)],
+        [(name, named(argument)) for name, argument in dict(call.kws).items()],
+    )
 
 
 def _adapt_call(editor: _Editor, statement: Any, function: Any) -> None:
@@ -148,8 +165,8 @@ def _convert(editor: _Editor, statement: Any, value: Any) -> None:
         value = _finder(value)
     if isinstance(value, FunctionType) and not is_library(value):
         statement.value = ir.Global("function", intrinsics.INTRINSICS.get(value) or editor.function.jitted(value), loc)
-    elif value is np.clip:
-        statement.value = ir.Global("function", intrinsics.clip, loc)
+    elif any(value is function for function in intrinsics.STAND_INS):
+        statement.value = ir.Global("function", intrinsics.STAND_INS[value], loc)
     elif isinstance(value, enum.Enum) and isinstance(value, int):
         statement.value = ir.Const(int(value), loc)
     elif _holds_list_or_member(value) and (kind := kind_of(value)):

@@ -133,7 +133,7 @@ class Arrays(Base):
         self.turned, self.column = self.board.T, self.board[:, 1]
 
     def reset(self):
-        self.line, self.ones = np.array([action * 2 for action in range(3)]), np.ones(5)
+        self.line, self.ones = np.array([action * 2 for action in range(3)]), np.ones(5, dtype=float)
         return self.line
 
     def step(self, action):
@@ -277,6 +277,14 @@ def caught(self):
         pass
 
 
+def narrow(self):
+    self.count = self.a.astype(np.int8)[0] + 100
+
+
+def default(self, total=np.zeros(1)):  # noqa: B008
+    total[0] += 1
+
+
 def recursive(self):
     return recursive(self) if self.count else 0
 
@@ -296,6 +304,8 @@ def recursive(self):
         (unseeded, "randrange"),
         (batch, "normal(self.a)"),
         (caught, "cannot be compiled: try"),
+        (narrow, "np.int8"),
+        (default, "def default"),
         (recursive, "recursive(self)"),
     ],
 )
