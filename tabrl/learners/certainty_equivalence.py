@@ -1,6 +1,8 @@
 """The certainty-equivalent policy: the best there would be if the frequencies seen so far were the true ones."""
 
 import contextlib
+import dataclasses
+import math
 
 import numpy as np
 
@@ -53,30 +55,40 @@ class LearnedModel:
         """A limit for the solver that keeps planning in proportion to the experience."""
         return sweeps * (len(self.pairs) + 50_000)
 
-    def best(self, objective: Objective) -> Optimum:
-        """The solution whose stationary policy does best by the objective."""
+    def mean(self, of_outcomes: Floats) -> Floats:
+        """For each state and action."""
+        means = np.bincount(self.pairs, self.mdp.probability * of_outcomes, self.mdp.allowed.size)
+        return np.asarray(means, float).reshape(self.mdp.allowed.shape)
+
+    def solve(self, objective: Objective, penalties: Floats | None = None) -> Optimum:
+        mdp = self.mdp
+        if penalties is not None:
+            mdp = dataclasses.replace(mdp, reward=mdp.reward - penalties.flat[self.pairs])
+        return objective.solve(mdp, most_work=self.most_work(3000))
+
+    def best(self, objective: Objective) -> tuple[Objective, Optimum]:
+        """An objective with no clock whose solution does best by the given one, and that solution."""
         if objective.horizon:
             return self._best_within(objective, objective.horizon)
         if not objective.average:  # one state that the model wrongly takes for a dead end could decide every gain
             with contextlib.suppress(UnboundedError):
-                optimum = objective.solve(self.mdp, most_work=self.most_work(3000))
+                optimum = self.solve(objective)
                 if objective.gamma < 1 or (optimum.converged and np.isfinite(optimum.q[self.mdp.allowed]).all()):
-                    return optimum
-        return self._discounted(1 - 1 / LONGEST)
+                    return objective, optimum
+        patient = Objective(1 - 1 / LONGEST)
+        return patient, self.solve(patient)
 
-    def _discounted(self, gamma: float) -> Optimum:
-        return Objective(gamma).solve(self.mdp, most_work=self.most_work(3000))
-
-    def _best_within(self, objective: Objective, horizon: int) -> Optimum:
-        horizons = dict.fromkeys(min(max(multiple * horizon, 1), LONGEST) for multiple in HORIZON_MULTIPLES)
-        optima = (self._discounted(objective.gamma * (1 - 1 / steps)) for steps in horizons)
-        best = next(optima)
-        record = self.value(objective, choices(best))
-        for optimum in optima if record is not None else ():
+    def _best_within(self, objective: Objective, horizon: int) -> tuple[Objective, Optimum]:
+        best, record = None, -math.inf
+        for steps in dict.fromkeys(min(max(multiple * horizon, 1), LONGEST) for multiple in HORIZON_MULTIPLES):
+            discounted = Objective(objective.gamma * (1 - 1 / steps))
+            optimum = self.solve(discounted)
             value = self.value(objective, choices(optimum))
-            if value is not None and record is not None and value > record + 1e-9 * abs(record):
-                best, record = optimum, value
-        return best
+            if value is None:
+                return best or (discounted, optimum)
+            if value - 1e-9 * abs(value) > record:
+                best, record = (discounted, optimum), value
+        return best or (discounted, optimum)
 
     def value(self, objective: Objective, policy: Integers) -> float | None:
         """From the start. None if it would take too long."""
@@ -110,7 +122,7 @@ class CertaintyEquivalent(ModelLearner):
         return LearnedModel(self.model, self.table.width())
 
     def solution(self, learned: LearnedModel) -> Floats:
-        best = learned.best(Objective(self.gamma))
+        _, best = learned.best(Objective(self.gamma))
         return learned.recommending(best.q, choices(best))
 
     def conclude(self) -> None:

@@ -8,6 +8,7 @@ from tabrl.core.part import Part
 from tabrl.core.primitives import folded_product
 from tabrl.core.state import PAIRS, array, counter, scalar
 
+MODEL, TABLE = range(2)  # whose policy is on trial
 CONTEXTS = 4096
 SIGNIFICANT = 4  # standard deviations
 
@@ -24,20 +25,21 @@ class MarkovTest(Part):
     have the same sign more often than not. The statistic is the sum of their products.
     """
 
-    means = array(PAIRS, dtype=np.float32)
+    moments = array(PAIRS, 2)  # the mean of the hashed next states, and the sum of the squared residuals
     residuals = array(CONTEXTS)  # their sum in each context
     previous: int = scalar(-1)
     statistic: float = scalar()
     variance: float = scalar()
 
     def add(self, pair: int, tries: float, outcome: int) -> None:
-        residual = _hashed(outcome) - self.means[pair]
-        self.means[pair] += residual / tries
+        residual = _hashed(outcome) - self.moments[pair, 0]
+        self.moments[pair, 0] += residual / tries
         residual *= math.sqrt(1 - 1 / tries)
         context = _hashed((pair << 29) + self.previous)
-        product = residual * self.residuals[context]
-        self.statistic += product
-        self.variance += product * product
+        self.moments[pair, 1] += residual * residual
+        self.statistic += residual * self.residuals[context]
+        # Between rare outcomes every residual is small and of one sign, so the pair's usual size counts as well.
+        self.variance += (residual * residual + self.moments[pair, 1] / tries) / 2 * self.residuals[context] ** 2
         self.residuals[context] += residual
         self.previous = pair
 
@@ -55,7 +57,7 @@ class Trials(Part):
     weight: float = scalar()
 
     def begin(self) -> None:
-        self.policy, self.total, self.weight = int(self.steps[1] < self.steps[0]), 0.0, 1.0
+        self.policy, self.total, self.weight = TABLE if self.steps[TABLE] < self.steps[MODEL] else MODEL, 0.0, 1.0
 
     def add(self, reward: float, gamma: float) -> None:
         self.steps[self.policy] += 1
@@ -68,10 +70,14 @@ class Trials(Part):
         self.moments[self.policy, 2] += self.total * self.total
 
     def winner(self) -> tuple[int, float, float]:
-        """The better policy, its mean return, and the standard error of that. Policy 0 stands until both have run."""
+        """The better policy, its mean return, and the standard error of that.
+
+        The model's stands until both have run. After that it must win clearly, since the model is known to be wrong.
+        """
         counts, sums, squares = self.moments.T
         if not counts.all():
-            return 0, -math.inf, 0.0
+            return MODEL, -math.inf, 0.0
         means = sums / counts
-        best = int(means[1] >= means[0])
-        return best, means[best], math.sqrt(max(squares[best] / counts[best] - means[best] ** 2, 0) / counts[best])
+        errors = np.sqrt((squares / counts - means**2).clip(0) / counts)
+        best = MODEL if means[MODEL] - means[TABLE] > math.hypot(*errors) else TABLE
+        return best, means[best], errors[best]

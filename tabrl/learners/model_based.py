@@ -5,23 +5,22 @@ import numpy as np
 from tabrl.core.arrays import Floats
 from tabrl.core.state import ACTIONS, counter, per_pair, per_state, scalar
 from tabrl.learners.agent import GENERAL_DEFAULTS, Agent, Option, option
-from tabrl.learners.certainty_equivalence import CertaintyEquivalent, LearnedModel, choices
-from tabrl.learners.hidden_state import MarkovTest, Trials
+from tabrl.learners.certainty_equivalence import CertaintyEquivalent, LearnedModel
+from tabrl.learners.hidden_state import MODEL, TABLE, MarkovTest, Trials
 from tabrl.learners.learner import Setup, effective_horizon
-from tabrl.learners.review import Review
+from tabrl.learners.review import Review, recommended
 from tabrl.learners.schedules import VisitCount
 from tabrl.learners.survey import RESET, UNTRIED, Survey
 from tabrl.learners.traces import TraceLearner
 from tabrl.planning.objective import Objective
 
 SURVEY, PRACTICE, TRIAL = range(3)  # what an episode is for
-MODEL, TABLE = range(2)  # whose policy is on trial
 
 PRACTICE_SHARE, HIDDEN_PRACTICE_SHARE, TRIAL_SHARE = 0.25, 0.9, 0.1  # of the steps
 FOCUS = 4.0  # the survey's bonus for the pairs that matter to the policy, against that for all alike
 PATIENCE = 3  # it has settled when the run is this many times as long as at the last change
 RARE_OUTCOME_STEPS = 50_000  # the most that are spent only in case of a rare outcome
-LEAST_HIDDEN_STEPS = 200_000  # learning without a model goes slowly, and by fits and starts
+LEAST_HIDDEN_STEPS = 400_000  # learning with no model to go by is slow, and goes by fits and starts
 
 
 class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
@@ -45,7 +44,9 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
     pairs_then: int = counter()
     return_then: float = scalar(-1e300)
     growing: bool = scalar(True)  # whether that change was in how much has been seen
+    indifferent: bool = scalar(True)
     hardly_tried: float = scalar()
+    doubt: float = scalar()
     may_hide_outcomes: bool = scalar(False)
 
     def __init__(self, setup: Setup) -> None:
@@ -140,15 +141,17 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
         rows, self.reviewed = learned.rows, self.steps
         review = Review(learned, self.gamma, self.table.visits[rows], self.deviations[rows])
         self.survey.relevance.reshape(self.table.q.shape)[rows] = FOCUS * review.relevance()
-        self.survey.renewed = 0
+        self.survey.renewed, self.indifferent, self.doubt = 0, review.indifferent, review.doubt()
         self.hardly_tried, self.may_hide_outcomes = review.hardly_tried(), review.may_hide_outcomes()
         if not self.hidden:
             self.table.q[rows], self.hidden = review.q, self.markov.rejects()
             if self.hidden:  # from here the table goes its own way, with the model's preferences and from optimism
                 self.table.q[rows] = review.q.max() - review.gaps * review.tried
-        self.share = HIDDEN_PRACTICE_SHARE if self.hidden else PRACTICE_SHARE * (review.spread > 0)
-
         growing = self.model.pairs > 1.02 * self.pairs_then
+        # With nothing to aim for, practice is random play: a waste while there is more to survey, and after that the
+        # only way on, should the observations hide some progress.
+        self.share = HIDDEN_PRACTICE_SHARE if self.hidden else PRACTICE_SHARE * (not (review.indifferent and growing))
+
         if self.hidden:
             _, mean, error = self.trials.winner()
             improved = mean - 2 * error > self.return_then + self.tolerance * abs(mean)
@@ -166,8 +169,12 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
             return "it is still finding states and actions to try" if self.growing else "the policy is still improving"
         if self.hardly_tried > 0.05:
             return "the policy recommends actions that have hardly been tried"
+        if self.doubt > 3 * self.tolerance and not self.hidden:  # hedging loses more than choosing does
+            return "the best actions cannot yet be told from the next best"
         if self.may_hide_outcomes and self.steps < RARE_OUTCOME_STEPS:
             return "some actions have been tried too seldom to show a rare outcome"
+        if self.indifferent and self.steps < LEAST_HIDDEN_STEPS:
+            return "no action has yet made any difference to the return"
         if self.hidden and self.steps < LEAST_HIDDEN_STEPS:
             return "the observations hide something that matters, which takes longer to learn"
         return ""
@@ -178,11 +185,11 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
     def solution(self, learned: LearnedModel) -> Floats:
         if self.hidden and self.trials.winner()[0] == TABLE:
             return learned.recommending(self.table.q[learned.rows])
-        best = learned.best(self.objective or Objective.chosen(learned.mdp))
-        policy, standing = choices(best), self.standing[learned.rows]
+        objective, standing = self.objective or Objective.chosen(learned.mdp), self.standing[learned.rows]
+        q, policy = recommended(learned, objective, self.table.visits[learned.rows], self.deviations[learned.rows])
         if self.hidden:  # the policy that was on trial, since the model cannot be trusted to improve on it
             policy = np.where(learned.mdp.allowed[np.arange(len(policy)), standing], standing, policy)
-        return learned.recommending(best.q, policy)
+        return learned.recommending(q, policy)
 
 
 class ModelBased(Agent):

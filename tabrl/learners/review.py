@@ -1,44 +1,61 @@
-"""What a learned model says about its own best policy: what it rests on, and how much is at stake."""
+"""What a learned model says about its own best policy: what it rests on, and how much is at stake.
+
+Every array has the learned model's states. `tries` and `deviations` (squared, of rewards) are for each pair.
+"""
 
 import numpy as np
 
-from tabrl.core.arrays import Floats, Integers
+from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.learners.certainty_equivalence import LearnedModel, choices
 from tabrl.planning.objective import Objective
 
+CAUTION = 0.5  # in standard errors
 FEW_TRIES = 5
 RAREST = 0.03  # twelve tries for each time that this would come up also find one of 0.01, 98 times in 100
 
 
-class Review:
-    """Every array has the learned model's states. `tries` and `deviations` (squared, of rewards) are for each pair."""
+def _squares(learned: LearnedModel, later: Floats, tries: Integers, deviations: Floats) -> Floats:
+    """The squared deviations of each pair's r + γ V(s') from its mean, summed over its tries. `later` is γ V."""
+    targets = learned.mdp.reward + later[learned.mdp.after] * ~learned.mdp.terminated
+    means = learned.mean(targets)
+    squares = tries * learned.mean((targets - means.flat[learned.pairs]) ** 2) + deviations
+    return np.where(squares > 1e-20 * tries * means**2, squares, 0)  # less is rounding
 
+
+def _variance(squares: Floats, tries: Integers, peers: Flags) -> Floats:
+    """Few tries may show none, so that of its `peers`, in the state and in the whole model, counts as one try more."""
+    of_state = (squares / tries.clip(1)).mean(axis=1, where=peers, keepdims=True)
+    of_all = squares[peers].sum() / max((tries[peers] - 1).sum(), 1)
+    variance: Floats = (squares + of_state + of_all) / (tries + 1)
+    return variance
+
+
+def recommended(learned: LearnedModel, aim: Objective, tries: Integers, deviations: Floats) -> tuple[Floats, Integers]:
+    """The model's values, and its best policy with close calls going to the actions that are better known.
+
+    The best of many estimates is often a lucky one, so each is charged for its error above the least in its state.
+    """
+    objective, optimum = learned.best(aim)
+    squares = _squares(learned, objective.gamma * optimum.values, tries, deviations)
+    chosen = choices(optimum)[:, None] == np.arange(tries.shape[1])  # a ruinous action's spread is no guide to others'
+    errors = np.sqrt(_variance(squares, tries, chosen) / tries.clip(1))
+    errors -= errors.min(axis=1, where=learned.mdp.allowed, initial=np.inf, keepdims=True)
+    return optimum.q, choices(learned.solve(objective, CAUTION * errors) if errors.any() else optimum)
+
+
+class Review:
     def __init__(self, learned: LearnedModel, gamma: float, tries: Integers, deviations: Floats) -> None:
         mdp, self.learned, self.objective, self.tries = learned.mdp, learned, Objective(gamma), tries
-        self.spread = float(np.ptp(mdp.reward))
-        tolerance = 1e-6 * (self.spread or abs(mdp.reward[0]) or 1)
-        optimum = self.objective.solve(mdp, tolerance=tolerance, most_work=learned.most_work(200))
+        differences = np.diff(np.quantile(mdp.reward, [0, 0.01, 0.25, 0.5, 0.75, 0.99, 1], method="lower"))
+        self.indifferent = not (differences.any() or (mdp.reward[0] and mdp.terminated.any()))  # no choice has mattered
+        self.precision = 1e-5 * min(differences[differences > 0], default=abs(mdp.reward[0]) or 1)
+        optimum = self.objective.solve(mdp, tolerance=self.precision, most_work=learned.most_work(200))
         self.policy, self.start_value, self.tried = choices(optimum), mdp.from_start(optimum.values), mdp.allowed
         self.q = learned.recommending(optimum.q)
         self.gaps = self.q.max(axis=1, keepdims=True) - self.q
-        self.variance = self._variance(mdp.reward + gamma * optimum.values[mdp.after] * ~mdp.terminated, deviations)
+        self.variance = _variance(_squares(learned, gamma * optimum.values, tries, deviations), tries, self.tried)
         shares = self._plausible_policy()
         self.occupancy = self.objective.visits(mdp, shares).clip(0)[:, None] * shares
-
-    def _mean(self, of_outcomes: Floats) -> Floats:
-        learned = self.learned
-        means = np.bincount(learned.pairs, learned.mdp.probability * of_outcomes, self.q.size)
-        return np.asarray(means, float).reshape(self.q.shape)
-
-    def _variance(self, targets: Floats, deviations: Floats) -> Floats:
-        """Of each pair's r + γ V(s'). Few tries may show none, so the state's and the whole model's count as one."""
-        means, tries = self._mean(targets), self.tries
-        squares = tries * self._mean((targets - means.flat[self.learned.pairs]) ** 2) + deviations
-        squares[squares <= 1e-20 * tries * means**2] = 0  # rounding
-        of_state = (squares / tries.clip(1)).sum(axis=1, keepdims=True) / self.tried.sum(axis=1, keepdims=True)
-        of_all = squares.sum() / max((tries - self.tried).sum(), 1)
-        variance: Floats = (squares + of_state + of_all) / (tries + 1)
-        return variance
 
     def _plausible_policy(self) -> Floats:
         """Each action by roughly its chance of being the best, with the heavy tails that few tries call for."""
@@ -65,11 +82,19 @@ class Review:
         return bool(rarest < 1 and (self.tries[certain] < 12 / rarest).any())
 
     def shortfall(self, policy: Integers) -> float:
-        """What another policy loses, as a share of the best one's lead on random play, or of its rewards if smaller."""
+        """What another policy loses, as a share of the `stake`."""
         policy = np.where(self.tried[np.arange(len(policy)), policy], policy, self.policy)
         value = self.start_value if np.array_equal(policy, self.policy) else self.learned.value(self.objective, policy)
         if value is None:
             return np.inf
+        return (self.start_value - value - self.precision) / self.stake()
+
+    def doubt(self) -> float:
+        """What is lost, as the same share, by hedging between the actions that the data cannot yet tell apart."""
+        return float((self.occupancy * self.gaps).sum() - self.precision) / self.stake()
+
+    def stake(self) -> float:
+        """The best policy's lead on random play, or the size of its rewards if that is less."""
         lead = self.occupancy.sum(axis=1) @ self.gaps.mean(axis=1, where=self.tried)
-        stake = min(lead, (self.occupancy * self._mean(abs(self.learned.mdp.reward))).sum())
-        return float((self.start_value - value) / max(stake, 1e-4 * (self.spread or np.inf)))
+        size = (self.occupancy * self.learned.mean(abs(self.learned.mdp.reward))).sum()
+        return float(max(min(lead, size), self.precision))

@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from support import Corridor
 
 import tabrl
 from tabrl.core.state import resize
@@ -10,6 +11,7 @@ from tabrl.core.streams import Stream
 from tabrl.learners.certainty_equivalence import LearnedModel, choices
 from tabrl.learners.experience import Experience
 from tabrl.learners.hidden_state import MarkovTest
+from tabrl.learners.review import recommended
 from tabrl.planning.objective import Objective
 
 
@@ -24,7 +26,7 @@ def model_of(*steps):
 
 
 def answer(learned, objective):
-    best = learned.best(objective)
+    _, best = learned.best(objective)
     return learned.recommending(best.q, choices(best))
 
 
@@ -61,6 +63,13 @@ def test_the_answer_is_for_the_objective(objective, action):
 def test_a_total_prefers_progress_to_waiting_and_survives_an_endless_gain():
     assert answer(model_of((0, 0, 0, 0), (0, 1, 1, None)), Objective()).argmax() == 1
     assert answer(model_of((0, 0, 1, 0), (0, 1, 5, None)), Objective()).argmax() == 0
+
+
+@pytest.mark.parametrize(("wins", "action"), [(1, 0), (10, 1)])
+def test_a_close_call_goes_to_the_action_that_is_better_known(wins, action):
+    learned = model_of((0, 0, 0.9, None), (0, 1, 1, None))
+    tries, deviations = np.array([[100, wins, 0]]), np.array([[9.0, 0, 0]])
+    assert recommended(learned, Objective(0.9), tries, deviations)[1].tolist() == [action]
 
 
 @pytest.mark.parametrize(("memory", "rejected"), [(0, False), (0.5, True)])
@@ -110,6 +119,19 @@ def test_it_resets_to_get_out_of_a_trap_and_stops_once_it_has_settled():
     run = tabrl.train(Line())
     assert [run.act(place) for place in range(6)] == [1] * 6
     assert (run.agent.name, run.unsettled, run.steps < 10_000) == ("model-based", "", True)
+
+
+def test_a_ruinous_risk_elsewhere_does_not_blur_small_differences():
+    arms = (
+        [(1.0, 0, 1.0, False)],
+        [(0.5, 0, 0.7, False), (0.5, 0, 1.5, False)],
+        [(0.9, 0, 0, False), (0.1, 0, -1e9, True)],
+    )
+    assert tabrl.train(tabrl.MDP.from_table([arms]), steps=20_000).act(0) == 1
+
+
+def test_it_plays_at_random_where_progress_is_hidden():
+    assert tabrl.train(Corridor(), actions=3, steps=3000, states=lambda place: place > 2).evaluate(1).mean == 1
 
 
 def test_it_says_why_it_has_not_settled():
