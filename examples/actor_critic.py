@@ -22,7 +22,6 @@ class ActorCritic(tabrl.Agent):
             gradient = [(other == action) - self.probability(row, other) for other in range(self.table.width())]
             for other, slope in enumerate(gradient):
                 self.table.q[row, other] += self.beta.at(self.table.visits[row, action]) * error * slope
-            return self.choose(after)
 
 
 if __name__ == "__main__":

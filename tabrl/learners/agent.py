@@ -77,7 +77,6 @@ class Agent:
     ...         def learn(self, reward, after, terminated):
     ...             later = self.caution * self.table.mean(after) + (1 - self.caution) * self.table.max(after)
     ...             self.update(self.row, self.action, self.target(reward, later, terminated))
-    ...             return self.choose(after)
     >>> Cautious(gamma=0.9)
     Cautious(gamma=0.9, caution=0.5)
     """

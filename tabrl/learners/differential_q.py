@@ -10,14 +10,13 @@ class DifferentialLearner(Learner):
     eta: float
     gain: float = scalar()
 
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
         table, size = self.table, self.step_size(self.row, self.action)
         later = 0.0 if terminated else table.max(after)
         value = table.current(self.row, self.action)
         change = size * (reward - self.gain + later - value)
         table.set(self.row, self.action, value + change)
         self.gain = 0.0 if terminated else self.gain + self.eta * change  # nothing is earned after an ending
-        return self.choose(after)
 
 
 class DifferentialQ(Agent):

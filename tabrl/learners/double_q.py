@@ -9,7 +9,7 @@ class DoubleQLearner(Learner):
 
     gap = per_weight()
 
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
         table, row, action = self.table, self.row, self.action
         sign = 2.0 * (self.explorer.rng.halves()[0] & 1) - 1.0  # which estimate learns
         best, later = -math.inf, 0.0
@@ -22,7 +22,6 @@ class DoubleQLearner(Learner):
         half = self.step_size(row, action) * error / 2
         table.spread(self.gap, row, action, sign * half)
         table.set(row, action, old + half)
-        return self.choose(after)
 
 
 class DoubleQ(Agent):

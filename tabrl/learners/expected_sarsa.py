@@ -3,10 +3,9 @@ from tabrl.learners.learner import Learner
 
 
 class ExpectedSarsaLearner(Learner):
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
         later = self.explorer.expectation(self.table, after)
         self.update(self.row, self.action, self.target(reward, later, terminated))
-        return self.choose(after)
 
 
 class ExpectedSarsa(Agent):

@@ -44,7 +44,6 @@ class Learner(Part):
     >>> class Myopic(tabrl.Learner):
     ...     def learn(self, reward, after, terminated):
     ...         self.update(self.row, self.action, reward)
-    ...         return self.choose(after)
     """
 
     row: Index = counter(below=ROWS)
@@ -70,6 +69,8 @@ class Learner(Part):
         else:
             self.explorer = agent.exploration.explorer(budget)
         if not is_ours(self.__class__):
+            if self.__class__.learn is Learner.learn:
+                raise TabrlError(f"{agent.name}'s learner needs a method learn(self, reward, after, terminated)")
             _refuse_taken(agent.own_settings())
             for name, shared in inspect.getmembers(self.__class__, lambda value: isinstance(value, np.ndarray)):
                 setattr(self, name, shared.copy())  # or one run would begin with what another had learned
@@ -80,8 +81,11 @@ class Learner(Part):
 
     # Compiled: what a rule overrides.
 
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
-        """Learn that `self.action` in `self.row` paid `reward` and led to the row `after`. Returns the next action."""
+    def learn(self, reward: float, after: int, terminated: bool) -> int | None:
+        """Learn that `self.action` in `self.row` paid `reward` and led to the row `after`.
+
+        A rule that needs the next action, as SARSA does, calls `choose` itself and returns what it got.
+        """
         raise NotImplementedError
 
     def choose(self, row: int) -> int:
@@ -123,6 +127,11 @@ class Learner(Part):
     def probability(self, row: int, action: int) -> float:
         """The chance of an action under `propensity`."""
         return self.propensity(row, action) / self._total(row) if self.table.allows(row, action) else 0.0
+
+    def next_action(self, row: int, chosen: int | None) -> int:
+        if chosen is None:
+            return self.choose(row)
+        return chosen
 
     def _total(self, row: int) -> float:
         total = 0.0

@@ -16,9 +16,8 @@ class MonteCarloLearner(Learner):
         super().__init__(setup)
         self.backlog = Backlog()
 
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
         self.backlog.add(self.row, self.action, reward)
-        return self.choose(after)
 
     def finish(self, terminated: bool) -> None:
         table, pairs, returns = self.table, self.backlog.pairs, self.backlog.rewards

@@ -3,9 +3,8 @@ from tabrl.learners.learner import Learner
 
 
 class QLearner(Learner):
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
         self.update(self.row, self.action, self.target(reward, self.table.best[after], terminated))
-        return self.choose(after)
 
 
 class QLearning(Agent):

@@ -4,8 +4,8 @@ from tabrl.learners.learner import Learner
 
 
 class RandomLearner(Learner):
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
-        return self.choose(after)
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
+        pass
 
     def choose(self, row: int) -> int:
         return self.table.any_allowed(row, self.explorer.rng.halves()[0])

@@ -63,7 +63,7 @@ class ReplayLearner(Learner):
             self.hold = int(1 / max(self.random(), 1 / LONGEST_HOLD)) - 1
         return action
 
-    def learn(self, reward: float, after: int, terminated: bool) -> int:
+    def learn(self, reward: float, after: int, terminated: bool) -> None:
         at = self.newest % RECENT
         self.pairs[at, 1], self.rewards[at], self.sequels[at] = self.action, reward, END if terminated else NEXT
         self.progress.add(reward)
@@ -73,7 +73,6 @@ class ReplayLearner(Learner):
             self.remember(after)
         if self.newest - self.learned >= BATCH:
             self.catch_up()
-        return self.choose(after)
 
     def finish(self, terminated: bool) -> None:
         self.catch_up()
@@ -145,13 +144,13 @@ class ReplayQ(Agent):
 
     lam: Option[float] = option(0.8, 0, 1)
     replays: Option[int] = option(2, 0, 1000)
-    gap: Option[float] = option(0.25, 0, 0.99)
+    gap: Option[float] = option(0.1, 0, 0.99)
 
     name = "replay-q"
     learner = ReplayLearner
     step_cost = 5
     defaults = tile_defaults = {
-        "alpha": Exponential(0.3, 0.05, steps=ANNEALING),
+        "alpha": Exponential(0.3, 0.15, steps=ANNEALING),
         "gamma": 0.995,
         "epsilon": Exponential(0.1, 0.01, steps=ANNEALING),
     }

@@ -76,7 +76,7 @@ class Step(Part):
         """Returns whether the episode goes on."""
         learner, recorder = self.learner, self.recorder
         learner.table.count(learner.row, learner.action)
-        learner.action = learner.learn(reward, row, terminated)
+        learner.action = learner.next_action(row, learner.learn(reward, row, terminated))
         learner.row = row
         recorder.add(reward)
         if rarely(recorder.steps >= self.next_event):

@@ -132,5 +132,8 @@ def test_a_second_name_for_the_table_is_refused():
                 super().__init__(setup)
                 self.q = self.table.q
 
+            def learn(self, reward, after, terminated):
+                self.q[self.row, self.action] = reward
+
     with pytest.raises(tabrl.TabrlError, match=r"self\.q and self\.table\.q are one thing"):
         stepper_of(Aliased())

@@ -8,6 +8,3 @@ from tabrl.worlds.world import World
 class Twin(World):
     # The attributes of the original that the equations assume. If any differs, the original is stepped instead.
     assumes: ClassVar[dict[str, Any]]
-
-    def saved(self) -> tuple[str, ...]:
-        return ("state",)
