@@ -5,15 +5,15 @@ import pytest
 from support import assert_mean, random_episodes
 
 import tabrl
-from tabrl.problems.problem import Problem
-from tabrl.training.evaluation import reference_score
+from tabrl.problems.problem import as_problem
+from tabrl.views.summary import reference_score
 from tabrl.worlds.smartcab.city import OFFENCES, City
 from tabrl.worlds.smartcab.revised import breach
 from tabrl.worlds.smartcab.traffic import FORWARD, LEFT, RIGHT, WAIT, offence
 
 
 def rule_following(name):
-    return reference_score(Problem(name), 20_000, 0)[1].episodes
+    return reference_score(as_problem(name), 20_000, 0)[1].episodes
 
 
 def test_classic_random_and_rule_following():
