@@ -181,6 +181,10 @@ class Smartcab(SensingWorld):
                 words.append(f"{who} {self.action_names[value] if value else 'none'}")
         return ", ".join(words) or "clear"
 
+    def model(self, most_outcomes: float) -> None:
+        """Each light has a period and a phase of its own, so there are far too many states to try deriving one."""
+        return None
+
     def reference(self) -> tuple[str, World, Callable[[Sequence[int]], int]]:
         traffic = self.traffic
         world = type(self)(
