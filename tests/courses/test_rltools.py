@@ -160,7 +160,7 @@ def test_repeated_episodes_follow_each_change_to_the_settings_the_table_and_the_
         rlTools.runEpisode(env, policy, False, x=9)
 
 
-@pytest.mark.parametrize(("name", "layers", "shape"), [("minirace", {"x": 13}, (13, 3)), ("Taxi-v4", {}, (500, 6))])
+@pytest.mark.parametrize(("name", "layers", "shape"), [("minirace", {"x": 13}, (13, 3)), (Walk, {}, (8, 3))])
 def test_an_episode_does_not_depend_on_the_calls_before_it(name, layers, shape):
     def table(envs):
         np.random.seed(0)
