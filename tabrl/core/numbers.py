@@ -25,6 +25,10 @@ def with_interval(value: float, low: float, high: float) -> str:
     return f"{figure(value, error)} (95% interval {figure(low, error)} to {figure(high, error)})"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def percent(share: float) -> str:
     """Two digits, so that a small share does not read as none."""
     return f"{figure(100 * share, digits=2 if abs(share) < 0.99 else 3)}%"

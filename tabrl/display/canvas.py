@@ -23,7 +23,7 @@ def _font(size: int, bold: bool) -> Any:
     """DejaVu Sans ships with Matplotlib, which need not be imported to find it."""
     spec: Any = importlib.util.find_spec("matplotlib")
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf" / name, size)
+    return ImageFont.truetype(str(Path(spec.origin).parent / "mpl-data/fonts/ttf" / name), size)
 
 
 class Canvas:

@@ -30,7 +30,12 @@ Choices = Integers | Floats  # a column for each state, or (states, actions) pro
 
 
 class Policy:
-    """Anything that says what to do in each state. Every function that asks for a policy turns it into one of these."""
+    """Anything that says what to do in each state. Every function that asks for a policy turns it into one of these.
+
+    >>> policy = tabrl.solve("CliffWalking-v1").as_policy()
+    >>> isinstance(policy, tabrl.Policy), policy.act(36)
+    (True, 0)
+    """
 
     rng: Stream
     is_same_everywhere = False

@@ -15,7 +15,7 @@ from gymnasium import spaces
 
 from tabrl.core.compiling import explained
 from tabrl.core.errors import TabrlError, flag, whole
-from tabrl.core.fingerprint import is_ours
+from tabrl.core.fingerprint import fingerprint, is_ours
 from tabrl.core.part import clone
 from tabrl.core.primitives import first_observation
 from tabrl.core.streams import derive
@@ -43,10 +43,12 @@ from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import Preset, World, as_space, building, started, why_python
 
 DEFAULT_CAP = 10_000  # on the steps of an episode, for a problem with no limit of its own
+MOST_REMEMBERED = 1_000_000  # outcomes of a derived model that is kept for the next call
 OWN_OPTIONS = "masks", "max_episode_steps", "dimensions"
 
 Result = TypeVar("Result")
 
+_derived_lately: dict[Any, tuple[float, MDP | str]] = {}
 _building = threading.RLock()  # the global generators are seeded meanwhile
 
 
@@ -193,14 +195,26 @@ class Problem:
             return self.mdp
         tried, found = self.memo.get("model", (-1.0, None))
         if not isinstance(found, MDP) and most_work > tried:
-            try:
-                found = self._derived(most_work, report)
-            except NoModelError as error:
-                found = str(error)
-            self.memo["model"] = most_work, found
+            self.memo["model"] = tried, found = self._remembered(most_work, report)
         if isinstance(found, str):
             raise NoModelError(found)
         return found
+
+    def _remembered(self, most_work: float, report: Callable[[float], object] | None) -> tuple[float, MDP | str]:
+        """The work that was allowed, and the model or why there is none. A loop over seeds finds that out once."""
+        key = None if self.drawn else (fingerprint(self.source), self.dimensions)
+        tried, found = _derived_lately.get(key, (-1.0, ""))
+        if isinstance(found, MDP) or most_work <= tried:
+            return tried, found
+        try:
+            found = self._derived(most_work, report)
+        except NoModelError as error:
+            found = str(error)
+        if key and (isinstance(found, str) or len(found.after) < MOST_REMEMBERED):
+            if len(_derived_lately) > 16:
+                _derived_lately.clear()
+            _derived_lately[key] = most_work, found
+        return most_work, found
 
     def _derived(self, most_work: float, report: Callable[[float], object] | None) -> MDP:
         world: Any = self.world
@@ -267,11 +281,12 @@ class Problem:
         preset = self.source.preset if isinstance(self.source, World) else None
         return None if preset is World.preset else preset
 
-    @property
+    @functools.cached_property
     def dimensions(self) -> tuple[str, ...]:
         if "dimensions" in self.options or self.mdp:
             return tuple(self.options.get("dimensions") or (self.mdp.dimensions if self.mdp else ()))
-        return self._names("observed") or (tuple(dimension_names(self.world)) if self.world else ())
+        ours = self.world is None or is_ours(type(self.world))
+        return self._names("observed") or (() if ours else dimension_names(self.world))  # type: ignore[arg-type]
 
     @property
     def spaces(self) -> tuple[Any, Any]:

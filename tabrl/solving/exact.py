@@ -98,7 +98,7 @@ class ExactScorer:
     ) -> "ExactScorer | None":
         """One whose work is small beside a training of `work` compiled steps. None for a log, or with no model."""
         try:
-            mdp = problem.model(3_000_000 + work / 4)
+            mdp = problem.model(6_000_000 + work / 4)
         except NoModelError:
             return None
         # A small model can afford to be followed through a long step limit.

@@ -9,7 +9,7 @@ from tabrl.core import archive
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.errors import TabrlError, whole
 from tabrl.core.files import FilePath
-from tabrl.core.numbers import figure
+from tabrl.core.numbers import counted, figure
 from tabrl.planning.objective import Objective
 from tabrl.planning.optimum import Optimum
 from tabrl.policies.policy import TablePolicy
@@ -206,7 +206,9 @@ class Solution(Result):
 
     def facts(self) -> dict[str, str]:
         value = figure(self.start_value, digits=9 if self.converged else 3)
-        ending = f"{'converged' if self.converged else 'DID NOT CONVERGE'} after {self.iterations:,} iterations"
+        ending = (
+            f"{'converged' if self.converged else 'DID NOT CONVERGE'} after {counted(self.iterations, 'iteration')}"
+        )
         facts = self._about() | {
             "optimum" if self.is_optimal else "value": f"{value} from the start ({self.objective})",
             "method": f"{self.method} {ending}; error at most {self.error_bound:.1g}",
@@ -221,8 +223,10 @@ class Solution(Result):
         return facts
 
     def _about(self) -> dict[str, str]:
-        about = {"problem": f"{self.name}, {self.model.states:,} states × {self.model.actions:,} actions"}
-        return about | ({"read as": " ".join(self.model.notes)} if self.model.notes else {})
+        about = {
+            "problem": f"{self.name}, {counted(self.model.states, 'state')} × {counted(self.model.actions, 'action')}"
+        }
+        return about | ({"source": " ".join(self.model.notes)} if self.model.notes else {})
 
     def save(self, path: FilePath) -> None:
         archive.write(path, archive.SOLUTION, self._members())

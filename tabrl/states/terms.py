@@ -9,6 +9,7 @@ import numpy as np
 
 from tabrl.core.arrays import AnyArray, Integers
 from tabrl.core.errors import TabrlError, unknown, whole
+from tabrl.core.numbers import counted
 from tabrl.states.actions import ActionMap
 from tabrl.states.base import UNSEEN, StateMap
 from tabrl.states.cells import Axis, Cells
@@ -60,7 +61,7 @@ class Terms:
         return (
             f"tiles over {len(self.states.axes)} dimensions"
             if isinstance(self.states, Tiled)
-            else f"{self.states.count:,} states"
+            else counted(self.states.count, "state")
         )
 
     def column(self, action: Any) -> int:

@@ -45,7 +45,7 @@ def _worthless(run: "Run") -> list[str]:
 def never_terminated(run: "Run") -> list[str]:
     """Many problems never should, so this is only a note."""
     recorder = run.step.recorder
-    if recorder.terminations or not recorder.steps or not run.terminates:
+    if recorder.terminations or not recorder.steps or not run.terminates or run.unsettled == "":
         return []
     return [
         f"No episode ever terminated (the limit is {run.settings.cap:,} steps). "

@@ -27,7 +27,11 @@ AUTOSAVE_SECONDS = 30
 
 
 class TrainingWarning(UserWarning):
-    """A run was cut short, or its policy is no good."""
+    """A run was cut short, or its policy is no good. To hear no more of it:
+
+    >>> import warnings
+    >>> warnings.simplefilter("ignore", tabrl.TrainingWarning)
+    """
 
 
 @contextlib.contextmanager

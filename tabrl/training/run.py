@@ -146,8 +146,9 @@ class Run(Result):
         return self.table_policy()
 
     def table_policy(self) -> TablePolicy:
-        """It is a live view of `q`. What is derived from the learner is kept until it learns again."""
-        if vars(self).get("_policy", (-1,))[0] != self.steps:
+        """A greedy one is a live view of `q`, and so is kept until the learner learns again."""
+        known = vars(self).get("_policy")
+        if known is None or known[0] != self.steps or known[1].chances is not None:
             q, chances = self.q, self.step.learner.policy()
             chances = None if chances is None else chances[: len(q)]
             self._policy = self.steps, TablePolicy(self.terms, q, self._allowed, chances=chances, rng=self.rng)
@@ -260,12 +261,13 @@ class Run(Result):
         why, count, settings = self.why_python, self.step.recorder.episodes, self.settings
         pace = f", {self.seconds:.3g} s ({self.steps / self.seconds:,.0f} steps/s)" if self.seconds else ""
         settled = ", until the policy had settled" * (bool(settings.least) and self.unsettled == "")
+        hidden = "; the observations were found to hide some state" * getattr(self.step.learner, "hidden", False)
         mdp = self._problem and self._problem.mdp
         return {
             "problem": f"{self.name}, {self.terms.extent()} × {len(self.terms.actions.choices):,} actions",
-            **({"read as": " ".join(mdp.notes)} if mdp and mdp.notes else {}),
+            **({"source": " ".join(mdp.notes)} if mdp and mdp.notes else {}),
             "path": f"Python, because {why}" if why else "compiled",
-            "agent": f"{self.agent.name}, picked because {settings.why_agent}"
+            "agent": f"{self.agent.name}, picked because {settings.why_agent}{hidden}"
             if settings.why_agent
             else str(self.agent),
             "trained": f"{self.steps:,} steps, {count:,} episodes{settled}, seed {self.seed}{pace}",

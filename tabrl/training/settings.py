@@ -22,7 +22,7 @@ from tabrl.problems.problem import Problem
 from tabrl.solving.exact import implied_objective
 from tabrl.states.actions import ActionMap, Actions
 from tabrl.states.base import StateMap, check_size
-from tabrl.states.choice import States, choose_map
+from tabrl.states.choice import States, Tiles, choose_map
 from tabrl.states.named import Named
 from tabrl.states.tiled import Tiled
 from tabrl.training import defaults
@@ -74,6 +74,8 @@ def choose_settings(
         if states is None and not problem.mdp:
             states = defaults.states_for(_state_space(problem), sample, not problem.why_python)
         preset = None
+    if preset and isinstance(states, Tiles) and not isinstance(preset.states, Tiles):
+        preset = None  # its settings are for other states
     state_map = clone(choose_states(problem, states or (preset.states if preset else None), sample))
     check_size(state_map.count, len(action_map.choices))
     python = bool(why_python(problem, state_map))

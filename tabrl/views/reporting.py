@@ -95,7 +95,7 @@ def _run_page(summary: Summary, against: Mapping[str, Any]) -> dict[str, Any]:
 
 def _solution_page(solution: Solution, against: Mapping[str, Any]) -> dict[str, Any]:
     facts, logged = solution.facts(), isinstance(solution, LogSolution)
-    settings = {name: facts.pop(name) for name in ("problem", "read as", "method") if name in facts}
+    settings = {name: facts.pop(name) for name in ("problem", "source", "method") if name in facts}
     plots: Plots = (
         {"Logged rows behind each recommendation": functools.partial(plot.coverage, solution)} if logged else {}
     )

@@ -16,6 +16,7 @@ class Entry(NamedTuple):
 
 
 WORLDS = {
+    "bandit": Entry("tabrl/Bandit-v0", "bandit:Bandit", "bandit", 1, "find the best of ten arms"),
     "minirace": Entry("tabrl/Minirace-v0", "minirace:Minirace", "minirace", 20_000, "keep a car on a winding road"),
     "minipong": Entry("tabrl/Minipong-v0", "minipong:Minipong", "minipong", 20_000, "keep a ball in play"),
     "smartcab": Entry(
