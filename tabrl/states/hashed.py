@@ -6,7 +6,7 @@ import numpy as np
 from tabrl.core.arrays import capacity_for, extended
 from tabrl.core.compiling import compiled
 from tabrl.core.primitives import folded_product, vector
-from tabrl.core.state import counter, kept
+from tabrl.core.state import array, counter, kept
 from tabrl.states.base import UNSEEN
 from tabrl.states.cells import Cells
 
@@ -17,11 +17,12 @@ class Hashed(Cells):
     grows = True
     count: int = counter()
     keys = kept(any_length=True)
+    slots = array(0, dtype=np.uint32, saved=False)  # open addressing: row + 1, or 0 where free
 
     def __init__(self, axes: Sequence[Sequence[Any]], paths: Sequence[Sequence[Any]] = ()) -> None:
         super().__init__(axes, paths)
         self.keys = np.zeros((1, len(self.axes)), np.int64)  # the digits of each row, then a spare row to work in
-        self.slots = np.zeros(0, np.uint32)  # open addressing: row + 1, or 0 where free
+        self.slots = np.zeros(0, np.uint32)
 
     def consistent(self) -> bool:
         return super().consistent() and self.count < len(self.keys)

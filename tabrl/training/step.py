@@ -182,22 +182,29 @@ class Stores:
     def __init__(self, states: StateMap, step: Step) -> None:
         self.states, self.step = states, step
         self.reserve = reserver(step)
+        self.stale = step.recorder.steps > 0  # its values may have been loaded or edited since it last ran
         self.tables = [part for _, part in walk(step) if isinstance(part, Table)]
 
     def refresh(self) -> None:
         """Take in any edit that the user has made to Q."""
         for table in self.tables:
             compiled(table.refresh_all)()
+        self.stale = False
 
     def make_room(self, steps: int, episodes: int) -> tuple[int, int]:
         """How many of these steps and episodes can now be played: at least one of each."""
-        learner, recorder = self.step.learner, self.step.recorder
+        recorder, steps = self.step.recorder, self.reserve(self._grow_table(steps))
+        if self.stale:
+            self.refresh()
+        return self.step.learner.reserve(steps), min(recorder.room() - recorder.episodes, episodes)
+
+    def _grow_table(self, steps: int) -> int:
         if self.states.grows:
             steps = self.states.reserve(steps)
-            if self.states.capacity() > len(learner.table.q):
-                learner.resize(self.states.capacity())
-                self.refresh()
-        return learner.reserve(self.reserve(steps)), min(recorder.room() - recorder.episodes, episodes)
+            if self.states.capacity() > len(self.step.learner.table.q):
+                self.step.learner.resize(self.states.capacity())
+                self.stale = True
+        return steps
 
     def stands_at(self, observation: Any) -> bool:
         """Whether the learner is in this state."""
@@ -216,6 +223,7 @@ class Stores:
             raise MisfitError("q")
         table = self.step.learner.table
         restore(self.step, saved, table.rows_for(self.states.capacity()), table.width())
+        self._grow_table(1)  # a map builds its index again
 
     def error(self, code: int, reward: object = None) -> TabrlError:
         if code == BAD_STATE:

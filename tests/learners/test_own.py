@@ -5,7 +5,7 @@ import runpy
 
 import numpy as np
 import pytest
-from support import EXAMPLES, Corridor, random_mdp, written
+from support import EXAMPLES, Corridor, Walk, random_mdp, written
 
 import tabrl
 from tabrl.learners.agent import UnknownAgentError, make_agent, saved_agent
@@ -87,10 +87,17 @@ def test_it_grows_obeys_masks_and_keeps_to_itself():
     assert not any(runs[0].visits[row, place % 3] for place, row in rows.items() if row is not None)
 
 
-@pytest.mark.parametrize("agent", [Curious(0.1, epsilon=0.2), ActorCritic(0.1, beta=tabrl.Linear(1, 0.1, steps=900))])
-def test_it_resumes_exactly_from_a_file(agent):
-    tabrl.train(random_mdp(0), agent, steps=333).save("run.npz")
-    np.testing.assert_array_equal(tabrl.load("run.npz").resume(667).q, tabrl.train(random_mdp(0), agent, steps=1000).q)
+@pytest.mark.parametrize(
+    ("problem", "agent"),
+    [
+        (Walk, Curious(0.1, epsilon=0.2)),
+        (lambda: random_mdp(0), ActorCritic(0.1, beta=tabrl.Linear(1, 0.1, steps=900))),
+    ],
+)
+def test_it_resumes_exactly_from_a_file(problem, agent):
+    first, whole = (tabrl.train(problem(), agent, steps=steps) for steps in (333, 1000))
+    first.save("run.npz")
+    np.testing.assert_array_equal(tabrl.load("run.npz", problem()).resume(667).q, whole.q)
 
 
 def test_a_stochastic_policy_is_the_runs_policy():

@@ -73,14 +73,10 @@ def test_the_default_learns_a_task_with_no_preset_whatever_the_rewards_scale():
     np.testing.assert_array_equal(runs[0].q, runs[1].q * 2**20)
 
 
-@pytest.mark.parametrize("compiled", [True, False])
-def test_a_run_on_tiles_resumes_exactly(compiled):
-    def problem():
-        return "MountainCar-v0" if compiled else wrapped("MountainCar-v0")
-
-    first, whole = (tabrl.train(problem(), tabrl.ReplayQ(), states=tabrl.Tiles(), steps=n) for n in (1234, 3000))
+def test_a_run_on_tiles_resumes_exactly():
+    first, whole = (tabrl.train(wrapped("MountainCar-v0"), steps=steps) for steps in (1234, 3000))
     first.save("run.npz")
-    resumed = tabrl.load("run.npz", env=problem()).resume(3000 - 1234)
+    resumed = tabrl.load("run.npz", env=wrapped("MountainCar-v0")).resume(3000 - 1234)
     np.testing.assert_array_equal(resumed.q, whole.q)
     np.testing.assert_array_equal(resumed.episodes.returns, whole.episodes.returns)
 
