@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent.resolve()
 # bettermdptools pins an older NumPy than the others accept.
 PEERS = {"current": ["gymnasium", "jax", "quantecon", "table-rl"], "bettermdptools": ["bettermdptools"]}
+PEERS["solvers"] = ["quantecon==0.13.1", "stormpy==2.0.0", "numba==0.68.1", "numpy==2.5.5", "scipy==1.18.1"]
 
 baseline: Path | None = None
 
@@ -56,7 +57,7 @@ def peer(environment, *arguments):
     """The last line that a peer's script prints, as JSON. Peers are installed under out/ when first needed."""
     folder = ROOT / "out" / "peers" / environment
     if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([os.environ.get("PEER_PYTHON", sys.executable), "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PEERS[environment]], check=True)
         (folder / "installed").touch()
     return json.loads(python(*arguments, interpreter=folder / "bin" / "python", TQDM_DISABLE="1")[2][-1])
