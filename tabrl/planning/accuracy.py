@@ -40,7 +40,7 @@ def residual_goal(dynamics: Dynamics, gamma: float, tolerance: float | None, val
     allowed = tolerance or (USUAL if tolerance is None else FINEST) * scale_of(dynamics, values)
     rate = 1 - gamma
     if dynamics.step_cost > 0:
-        rate = max(rate, dynamics.step_cost / _cost_of_steps(dynamics, float(values.min())))
+        rate = max(rate, dynamics.step_cost / float(_cost_of_steps(dynamics, values.min())))
     return allowed * (0.8 * rate or 0.5 / LONG_EPISODE)
 
 

@@ -13,6 +13,7 @@ from tabrl.core.primitives import prefetch
 from tabrl.models.mdp import MDP
 
 EPSILON = 2.0**-52
+signed: Any = np.int64  # in compiled code, `int` would leave an unsigned number unsigned
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Dynamics:
         """What compiled code takes."""
         return self.first, self.to, self.weight, self.pay, self.rows
 
+    def first_pairs(self) -> Integers:
+        """The policy of each state's first action."""
+        return self.rows[:-1].astype(np.int64)
+
     @functools.cached_property
     def owner(self) -> Integers:
         """The state of each pair."""
@@ -87,7 +92,7 @@ class Dynamics:
     def greedy(self, q: Floats, policy: Integers | None = None) -> tuple[Floats, Integers]:
         """Each state's best q and its first best pair. The pairs of `policy` give way only to clearly better ones."""
         best = np.empty(self.states)
-        chosen = self.rows[:-1].astype(np.int64) if policy is None else policy.copy()
+        chosen = self.first_pairs() if policy is None else policy.copy()
         _choose(self.rows, q, 0.0 if policy is None else self.rounding, best, chosen)
         return best, chosen
 
@@ -217,7 +222,7 @@ def _condense(model: Any, actions: int, ending: bool, result: Any) -> tuple[int,
         for pair in range(state * actions, (state + (state < states)) * actions):
             at, end = np.uint64(listed[np.uint64(pair)]), np.uint64(listed[np.uint64(pair + 1)])
             if at < end:
-                total, size, chance, length = 0.0, 0.0, 0.0, np.int64(end - at)
+                total, size, chance, length = 0.0, 0.0, 0.0, signed(end - at)
                 while at < end:
                     part = probability[at] * reward[at]
                     total, size, chance = total + part, size + abs(part), chance + probability[at]
@@ -278,7 +283,7 @@ def _gather(arrays: Any, doubt: Floats, pairs: Integers, number: Integers, resul
     new_first, new_to, new_weight, new_pay, new_doubt = result
     one, count, last = np.uint64(1), np.uint64(0), len(pairs) - 1
     for new in range(len(pairs)):
-        far, near = pairs[np.uint64(min(new + 32, last))], np.int64(first[pairs[np.uint64(min(new + 16, last))]])
+        far, near = pairs[np.uint64(min(new + 32, last))], signed(first[pairs[np.uint64(min(new + 16, last))]])
         prefetch(first, far)
         prefetch(pay, far)
         prefetch(doubt, far)

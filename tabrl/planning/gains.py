@@ -49,7 +49,7 @@ def component_gains(
 ) -> Gains:
     """For the end components that have the pairs `looping`. Any other state gets zeros, and its first pair."""
     inside = np.flatnonzero(np.bincount(dynamics.owner[looping], minlength=dynamics.states))
-    result = Gains(*np.zeros((3, dynamics.states)), dynamics.rows[:-1].astype(np.int64), True)  # type: ignore[call-arg]
+    result = Gains(*np.zeros((3, dynamics.states)), dynamics.first_pairs(), True)  # type: ignore[call-arg]
     if not len(inside):
         return result
     new = np.zeros(dynamics.states, np.int64)

@@ -55,7 +55,7 @@ class Graph:
 
         States share a number if they can go round among each other by such pairs, and never leave.
         """
-        number = np.arange(self.dynamics.states)
+        number: Integers = np.arange(self.dynamics.states)
         pairs = pairs & ~self.dynamics.ends
         if not pairs.any():
             return pairs, number

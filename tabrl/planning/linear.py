@@ -9,7 +9,7 @@ import numpy as np
 
 from tabrl.core.arrays import Floats
 from tabrl.core.compiling import kernel
-from tabrl.planning.dynamics import Dynamics, dot
+from tabrl.planning.dynamics import Dynamics, dot, signed
 from tabrl.planning.effort import Effort
 
 # What to try in turn: the least chance of a move that elimination keeps, and the work that it may take, in sweeps.
@@ -148,7 +148,7 @@ def _eliminate(chain: Any, gamma: float, least: float, most: int, room: int, fac
         ends, scale, floor, began = 1 - gamma if end > at else 1.0, gamma, least * moving, lower
         waiting = kept = np.uint64(0)
         while True:
-            work += np.int64(end - at + waiting)
+            work += signed(end - at + waiting)
             while at < end:
                 other, part = u_to[at], scale * u_weight[at]
                 at += one
@@ -179,14 +179,14 @@ def _eliminate(chain: Any, gamma: float, least: float, most: int, room: int, fac
             l_to[lower], l_weight[lower] = other, scale
             lower, ends = lower + one, ends + scale * ending[other]
         pivot = ends
-        for slot in range(kept):
-            pivot += chance[remaining[slot]]
+        for entry in range(kept):
+            pivot += chance[remaining[entry]]
         inverse = 1 / pivot
-        for slot in range(kept):
-            u_to[upper], u_weight[upper] = remaining[slot], chance[remaining[slot]] * inverse
+        for entry in range(kept):
+            u_to[upper], u_weight[upper] = remaining[entry], chance[remaining[entry]] * inverse
             upper += one
-        for slot in range(began, lower):
-            l_weight[slot] *= inverse
+        for entry in range(began, lower):
+            l_weight[entry] *= inverse
         l_begins[state], u_begins[state], inverse_pivot[state], ending[state] = lower, upper, inverse, ends * inverse
     return work
 

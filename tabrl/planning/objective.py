@@ -224,7 +224,7 @@ def _chain(mdp: MDP, dynamics: Dynamics, policy: Any) -> Dynamics:
     """The dynamics of a policy that is given by column."""
     if policy.ndim == 2:
         return dynamics.mixed(np.where(dynamics.ends, 1, np.append(policy, 0)[dynamics.origin]))
-    first, pairs = dynamics.rows[:-1].astype(np.int64), np.arange(mdp.states) * mdp.actions + policy
+    first, pairs = dynamics.first_pairs(), np.arange(mdp.states) * mdp.actions + policy
     chosen = np.append(np.searchsorted(dynamics.origin, pairs), first[mdp.states :]).clip(max=len(dynamics.pay) - 1)
     chosen = np.where(dynamics.ends[first], first, chosen)
     wrong = ((dynamics.origin[chosen] != np.resize(pairs, len(first))) & ~dynamics.ends[first])[: mdp.states]

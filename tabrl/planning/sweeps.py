@@ -45,7 +45,7 @@ def modified_policy_iteration(dynamics: Dynamics, gamma: float, goal: Goal, effo
     The span (largest less smallest) ignores an error common to all states, so it falls as fast as the start is
     forgotten, whatever γ is (Puterman, 1994, sections 6.5 and 6.6).
     """
-    values, q, policy = np.zeros(dynamics.states), dynamics.pay, dynamics.rows[:-1].astype(np.int64)
+    values, q, policy = np.zeros(dynamics.states), dynamics.pay, dynamics.first_pairs()
     rounds, crawls, span, mixes, endless = 0, 0, math.inf, True, not dynamics.ends.any()
     while True:
         best, improved = dynamics.greedy(q, policy)

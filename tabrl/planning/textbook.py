@@ -51,7 +51,7 @@ def value_iteration(exercise: Exercise, effort: Effort) -> Estimate:
     if exercise.average:
         return _relative_value_iteration(exercise, effort)
     dynamics, gamma = exercise.dynamics, exercise.gamma
-    values, policy = np.zeros(dynamics.states), dynamics.rows[:-1].astype(np.int64)
+    values, policy = np.zeros(dynamics.states), dynamics.first_pairs()
     while not effort.exhausted:
         best, improved = dynamics.greedy(dynamics.q(gamma, values), policy)
         change, residual = abs(best - values), exercise.residual(best - values)
@@ -69,7 +69,7 @@ def value_iteration(exercise: Exercise, effort: Effort) -> Estimate:
 def _relative_value_iteration(exercise: Exercise, effort: Effort) -> Estimate:
     """Each backup goes only half way, so that a periodic chain converges (Puterman, 1994, section 8.5)."""
     dynamics, truth = exercise.dynamics, exercise.truth
-    values, gains, policy = np.zeros(dynamics.states), np.zeros(dynamics.states), dynamics.rows[:-1].astype(np.int64)
+    values, gains, policy = np.zeros(dynamics.states), np.zeros(dynamics.states), dynamics.first_pairs()
     while not effort.exhausted:
         best, improved = dynamics.greedy(dynamics.q(1.0, values), policy)
         gains, residual = best - values, exercise.residual(best - values - gains)
@@ -83,7 +83,7 @@ def _relative_value_iteration(exercise: Exercise, effort: Effort) -> Estimate:
 
 def policy_iteration(exercise: Exercise, effort: Effort) -> Estimate:
     """Evaluate and improve in turn, from each state's first action, until none changes (Howard, 1960)."""
-    dynamics, policy = exercise.dynamics, exercise.dynamics.rows[:-1].astype(np.int64)
+    dynamics, policy = exercise.dynamics, exercise.dynamics.first_pairs()
     if exercise.gamma == 1 and not exercise.average:
         policy = _proper_policy(dynamics)
     while True:
