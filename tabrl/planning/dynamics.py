@@ -13,6 +13,7 @@ from tabrl.core.primitives import prefetch
 from tabrl.models.mdp import MDP
 
 EPSILON = 2.0**-52
+LARGE = 8_000_000  # outcomes, beyond which it pays to count those of a policy before making room for them
 signed: Any = np.int64  # in compiled code, `int` would leave an unsigned number unsigned
 
 
@@ -153,7 +154,9 @@ class Dynamics:
 
     def _of_pairs(self, pairs: Integers, rows: Integers, number: Integers) -> "Dynamics":
         first, pay, doubt = np.zeros(len(pairs) + 1, np.uint32), np.zeros(len(pairs)), np.zeros(len(pairs))
-        to, weight = np.empty(len(self.to), np.uint32), np.empty(len(self.to))  # pages never written cost nothing
+        few = len(self.to) > LARGE and len(pairs) < len(self.pay) / 2
+        room = (self.first[1:][pairs] - self.first[:-1][pairs]).sum() if few else len(self.to)
+        to, weight = np.empty(room, np.uint32), np.empty(room)
         _gather(self.arrays, self.doubt, pairs, number, (first, to, weight, pay, doubt))
         limits = self.rounding, self.step_cost, self.last_reward
         return Dynamics(rows, first, to[: first[-1]], weight[: first[-1]], pay, doubt, pairs, *limits)
@@ -162,7 +165,7 @@ class Dynamics:
 def condense(mdp: MDP) -> Dynamics:
     """The model's dynamics, which share its largest arrays. A state with no actions gets a pair that ends."""
     ending = bool(mdp.terminated.any())
-    rows, room = np.zeros(mdp.states + ending + 1, np.uint32), len(mdp.first)
+    rows, room = np.zeros(mdp.states + ending + 1, np.uint32), np.count_nonzero(mdp.allowed) + mdp.states + 1
     first, pay, doubt, origin = np.zeros(room + 1, np.uint32), np.empty(room), np.empty(room), np.empty(room, np.int64)
     to = np.empty_like(mdp.after) if ending else mdp.after
     model = mdp.first, mdp.after, mdp.reward, mdp.probability, mdp.terminated
@@ -174,7 +177,8 @@ def condense(mdp: MDP) -> Dynamics:
     if defect <= rounding / 2:
         return dynamics
     sums = np.where(dynamics.ends, 1, dynamics.ahead(np.ones(dynamics.states)))  # a model's may be 10⁻⁶ from 1
-    return replace(dynamics, weight=weight / np.repeat(sums, np.diff(dynamics.first)), pay=dynamics.pay / sums)
+    each = np.repeat(sums, np.diff(dynamics.first))
+    return replace(dynamics, weight=np.divide(weight, each, out=each), pay=dynamics.pay / sums)
 
 
 def dot(a: Floats, b: Floats) -> Any:

@@ -54,7 +54,7 @@ def improve(
         if excess <= aim or exact or effort.exhausted or progress.stalls > MOST_STALLS:
             return Improved(values, policy, q, exact)
         # While many actions change, a policy's values are soon out of date, and need not be found closely.
-        reduction = min(0.1, max(1e-4, 10 * changed / dynamics.states)) / 2**progress.stalls
+        reduction = min(0.01, max(1e-4, 10 * changed / dynamics.states)) * progress.caution
         if progress.rounds == 1 and heading is not None and dynamics.ends.any():
             policy, reduction = heading, 1e-3
         elif changed and progress.rounds > 1:
@@ -70,15 +70,23 @@ def improve(
 
 
 class _Progress:
+    """Tells from the rounds so far whether they are stuck, slow or unsteady."""
+
     def __init__(self, values: Floats) -> None:
-        self.highest, self.least, self.halved = values.copy(), math.inf, math.inf
-        self.rounds = self.stalls = self.slow = 0
+        self.highest, self.least, self.milestone, self.last = values.copy(), math.inf, math.inf, math.inf
+        self.rounds = self.stalls = self.slow = self.setbacks = 0
 
     def note(self, values: Floats, residual: float, noise: Floats) -> None:
         self.rounds += 1
+        self.setbacks, self.last = self.setbacks + (self.rounds > 2 and residual > 2 * self.last), residual
         self.stalls = 0 if residual < self.least or (values - self.highest > noise).any() else self.stalls + 1
-        self.slow, self.halved = (0, residual) if residual < self.halved / 4 else (self.slow + 1, self.halved)
+        self.slow, self.milestone = (0, residual) if residual < self.milestone / 4 else (self.slow + 1, self.milestone)
         self.least, self.highest = min(self.least, residual), np.maximum(self.highest, values)
+
+    @property
+    def caution(self) -> float:
+        """Rough values can suggest a far worse policy. After such setbacks, they are found more closely."""
+        return 0.2 ** min(self.setbacks, 3) * 0.5**self.stalls
 
     @property
     def crawling(self) -> bool:
