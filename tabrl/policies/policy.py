@@ -1,6 +1,7 @@
 """What to do in each state: by a table, or by the user's own function."""
 
 import collections
+import copy
 import dataclasses
 import functools
 import itertools
@@ -118,10 +119,17 @@ class TablePolicy(Policy):
     def for_model(self, problem: Problem) -> "TablePolicy":
         """The same policy, in arrays with a row for each state of the problem's model and that model's columns."""
         observed, mdp, states = problem.observed, problem.model(), self.terms.states
-        ours = self._columns_for(observed.terms)
-        same = observed.owns(states) and not observed.hides and np.array_equal(ours, range(self.q.shape[1]))
-        if same and (self.chosen is None or np.array_equal(self.allowed, mdp.allowed)):
-            return dataclasses.replace(self, allowed=mdp.allowed, by_age=self.by_age and (lambda: self.stages))
+        alike = self.terms.actions is observed.actions or self.terms.actions.to_data() == observed.actions.to_data()
+        if (
+            alike
+            and observed.owns(states)
+            and not observed.hides
+            and (self.chosen is None or self.allowed is mdp.allowed)
+        ):
+            policy = copy.copy(self)
+            policy.allowed = mdp.allowed
+            return policy
+        ours = np.arange(mdp.actions) if alike else self._columns_for(observed.terms)
         if observed.owns(states):
             rows, unseen, q = observed.rows, np.zeros(mdp.states, np.bool_), self.q
         else:
@@ -176,8 +184,6 @@ class TablePolicy(Policy):
     def _columns_for(self, terms: Terms) -> Integers:
         """Our column for each action of other terms, or −1 for one that we lack."""
         count = len(terms.actions.choices)
-        if self.terms.actions is terms.actions or self.terms.actions.to_data() == terms.actions.to_data():
-            return np.arange(count)
         ours = np.full(count, -1)
         for column, action in enumerate(self.terms.actions.choices):
             ours[terms.column(action)] = column

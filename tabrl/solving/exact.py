@@ -1,6 +1,6 @@
 """How far a policy is from the optimum."""
 
-import functools
+import hashlib
 import math
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from tabrl.problems.deriving import NoModelError
 from tabrl.problems.problem import Problem
 
 USUAL_GAMMA = 0.99
+MOST_KNOWN = 10_000
 SAME = 1e-9  # relative
 
 
@@ -135,8 +136,14 @@ class ExactScorer:
         return self.of_choices(policy.on_model(self.problem)) if self.affordable else None
 
     def of_choices(self, choices: Choices) -> float | None:
-        values = self.objective.value(self.mdp, choices, self.most_work)
-        return None if values is None else self._in_own_unit(self.mdp.from_start(values))
+        """The runs of a study, and the checkpoints of a run, often come to the same policy, so values are kept."""
+        known = self.problem.memo.setdefault(("values", self.objective), {})
+        value = known.get(key := hashlib.blake2b(choices.tobytes(), digest_size=16).digest())
+        if value is None and (values := self.objective.value(self.mdp, choices, self.most_work)) is not None:
+            value = self._in_own_unit(self.mdp.from_start(values))
+            if len(known) < MOST_KNOWN:
+                known[key] = value
+        return value
 
     def exact_values(self, policy: Policy) -> ExactValues:
         values = self.value(policy), self.random, self.optimum
@@ -147,10 +154,12 @@ class ExactScorer:
 
     def error_in(self, q: Floats, true: Floats) -> float:
         """The root mean square, over the available actions of the states that can be reached."""
-        counted = self._reachable[:, None] & np.isfinite(true)
-        return float(np.sqrt(np.mean((q[counted] - true[counted]) ** 2)))
+        if "reachable" not in self.problem.memo:
+            self.problem.memo["reachable"] = self._reachable()[:, None]
+        counted = self.problem.memo["reachable"] & np.isfinite(true)
+        errors = q[counted] - true[counted]
+        return math.sqrt(errors @ errors / len(errors))
 
-    @functools.cached_property
     def _reachable(self) -> Flags:
         from scipy.sparse import csgraph, csr_array
 

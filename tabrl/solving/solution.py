@@ -172,9 +172,10 @@ class Solution(Result):
 
     @functools.cached_property
     def _policy(self) -> TablePolicy:
-        rows = self._observed.examples if self._observed.hides else slice(None)
+        q, allowed, observed = self.optimum.q, self.model.allowed, self._observed
+        q, allowed = (q[observed.examples], observed.any_of(allowed)) if observed.hides else (q, allowed)
         timed = self._by_age if self.horizon and self.is_optimal else None
-        return TablePolicy(self.terms, self.optimum.q[rows], self.model.allowed[rows], self._chosen, by_age=timed)
+        return TablePolicy(self.terms, q, allowed, self._chosen, by_age=timed)
 
     def policy_table(self) -> PolicyTable:
         observed = self._observed

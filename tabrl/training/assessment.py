@@ -65,8 +65,9 @@ class Assessor:
         if best is None:
             return math.nan
         q = policy.for_model(self.problem).q
-        known = np.isfinite(best.q) & np.isfinite(q)
-        return exact.error_in(q - (q - best.q)[known].mean() * self.learned.average, best.q)  # a bias has no level
+        if self.learned.average:  # a bias has no level
+            q = q - (q - best.q)[np.isfinite(best.q) & np.isfinite(q)].mean()
+        return exact.error_in(q, best.q)
 
     def _predicted(self, exact: ExactScorer, target: Policy) -> Floats:
         key = "predicted", self.learned, target

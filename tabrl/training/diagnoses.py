@@ -27,7 +27,7 @@ def diagnose(run: "Run") -> list[str]:
 def _worthless(run: "Run") -> list[str]:
     found, recorder, states = [], run.step.recorder, run.states
     undiscounted = run.agent.gamma == 1 and not (run.agent.average or run.settings.why_agent)
-    if recorder.steps and not recorder.magnitude:
+    if recorder.steps and not recorder.magnitude and run.q.shape[1] > 1:
         advice = "" if run.settings.why_agent else ", or explore more: raise epsilon or initial_q"
         found.append(f"No reward was ever seen, so nothing was learned. Train for longer{advice}.")
     if not (run.q < np.inf).all():

@@ -54,14 +54,14 @@ def policy(
     numeric = all(
         isinstance(choice, int | float) or (np.size(choice) == 1 and not isinstance(choice, str)) for choice in choices
     )
-    taken = np.unique(table.columns[view.rows])
-    used = sorted(taken, key=lambda column: float(np.ravel(choices[column])[0])) if numeric else [*taken]
-    places = np.argsort(used)[np.searchsorted(taken, table.columns[view.rows])]
-    names = [plain(table.terms.action_name(column)) for column in used]
-    if (numeric and len(choices) > MOST_HUES) or len(used) > 20:
-        colours = colormaps["viridis"](np.linspace(0, 1, len(used)))
+    ranks = np.argsort(np.argsort([np.ravel(choice)[0] for choice in choices])) if numeric else np.arange(len(choices))
+    used, places = np.unique(ranks[table.columns[view.rows]], return_inverse=True)
+    names = [plain(table.terms.action_name(column)) for column in np.argsort(ranks)[used]]
+    # An action has the same colour in every picture of its problem.
+    if (numeric and len(choices) > MOST_HUES) or len(choices) > 20:
+        colours = colormaps["viridis" if len(choices) <= 12 else "turbo"](used / (len(choices) - 1))
     else:
-        colours = colormaps["tab10" if len(used) <= 10 else "tab20"](range(len(used)))
+        colours = colormaps["tab10" if len(choices) <= 10 else "tab20"](used)
     style = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(used) - 0.5}
     if view.y is None:  # with one dimension, the actions take the other side
         import pandas as pd
