@@ -2,19 +2,19 @@ import argparse
 import importlib
 import os
 import tempfile
-from pathlib import Path
 
 from benchmarks import measuring
 
-TABLES = "versus", "worlds", "sizes", "learners", "interfaces", "solvers", "waiting", "studies", "memory", "quality"
+TABLES = (
+    *("versus", "solvers", "deriving", "models", "learning", "continuous", "online", "logs", "quality"),
+    *("worlds", "sizes", "learners", "interfaces", "waiting", "studies", "memory"),
+)
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Print the benchmark tables, as Markdown.")
 parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; all by default")
-parser.add_argument("--baseline", type=Path, help="a JAX script to time beside tabrl: see docs/benchmarks.md")
 arguments = parser.parse_args()
 if unknown := set(arguments.tables) - set(TABLES):
     parser.error(f"there is no table {unknown.pop()!r}")
-measuring.baseline = arguments.baseline and arguments.baseline.resolve()
 os.environ["PYTHONPATH"] = str(measuring.ROOT)
 
 with tempfile.TemporaryDirectory() as folder:

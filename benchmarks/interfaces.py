@@ -73,7 +73,7 @@ def own_world():
         __init__, reset, step, rng = world.__init__, world.reset, world.step, np.random.default_rng(0)
 
     def train(problem, steps):
-        return lambda: tabrl.train(problem, steps=steps, actions=7, max_episode_steps=364)
+        return lambda: tabrl.train(problem, "q-learning", steps=steps, actions=7, max_episode_steps=364)
 
     compiled = "`train` on the inventory example", 5_000_000, train(world, 5_000_000)
     yield beside(

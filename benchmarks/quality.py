@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 
 import tabrl
+from benchmarks.measuring import ROOT
 from benchmarks.problems import random_mdp
 from tabrl.learners.agent import AGENTS
 
@@ -39,13 +40,14 @@ def summed_up(name, label, measure, runs):
     return name, label, len(values), *(f"{pick(values):.4g}" for pick in (np.mean, np.min, np.max)), times.max()
 
 
-def row(problem, label, measure, seeds=30, **options):
-    name = problem + "".join(f" {key} {value}" for key, value in options.items())
+def row(problem, label, measure, seeds=10, **options):
+    name = problem.rpartition(":")[2] + "".join(f" {key} {value}" for key, value in options.items())
     return summed_up(name, label, measure, (tabrl.train(problem, seed=seed, **options) for seed in range(seeds)))
 
 
 def rows():
-    yield row("smartcab", "arrivals in the first 100 trials", arrivals)
+    yield row("smartcab", "arrivals in the first 100 trials", arrivals, 30)
+    yield row("smartcab-revised", "arrivals in the first 100 trials", arrivals, 30)
     yield row("smartcab-city", "violations in 10,000 trials", metric("violations", 10_000))
     yield row("smartcab-city", "% on time", metric("success", 100))
     for problem, levels in ("minirace", [1, 2]), ("minipong", [1, 2, 3, 4, 5]):
@@ -53,10 +55,11 @@ def rows():
             yield row(problem, "% of episodes that reach the step limit", survival, level=level)
     for problem in "Taxi-v4", "FrozenLake8x8-v1", "CliffWalkingSlippery-v1":
         yield row(problem, "exact return", exact)
-    yield row("Blackjack-v1", "exact return", exact, 10)
+    yield row("Blackjack-v1", "exact return", exact)
+    yield row(f"{ROOT}/examples/inventory.py:Inventory", "exact return", exact)
     for problem in "CartPole-v1", "MountainCar-v0", "Acrobot-v1", "Pendulum-v1":
-        yield row(problem, "return over 100 episodes", on_the_original, 10)
-    models = [random_mdp(5 + seed % 30, 2 + seed % 3, seed=seed) for seed in range(50)]
+        yield row(problem, "return over 100 episodes", on_the_original)
+    models = [random_mdp(5 + seed % 30, 2 + seed % 3, seed=seed) for seed in range(20)]
     for name, agent in AGENTS.items():
         if agent is not tabrl.RandomAgent:
             runs = (tabrl.train(model, agent, seed=seed) for seed, model in enumerate(models))

@@ -8,7 +8,7 @@ HEADER = "states", "actions", "one outcome an action", "three"
 
 
 def pace(mdp):
-    return 10 / seconds(lambda: tabrl.train(mdp, steps=10_000_000), 2)
+    return 10 / seconds(lambda: tabrl.train(mdp, "q-learning", steps=10_000_000), 2)
 
 
 def rows():

@@ -3,7 +3,6 @@
 from statistics import median
 
 import tabrl
-from benchmarks import measuring
 from benchmarks.measuring import ROOT, peer, seconds
 
 HEADER = "job", "peer", "its M steps/s", "tabrl's", "tabrl ÷ peer"
@@ -20,16 +19,9 @@ def rows():
         ours, theirs = [], []
         for _ in range(5):
             ours.append(runs * steps / seconds(job, 1) / 1e6)
-            if measuring.baseline:
-                theirs.append(peer("current", measuring.baseline, runs, steps) / 1e6)
-        name, pace = f"`{'train' if runs == 1 else 'compare'}`, {runs} × {steps:,} steps", median(ours)
-        yield (
-            name,
-            "hand-tuned JAX",
-            median(theirs) if theirs else "not given",
-            pace,
-            pace / median(theirs) if theirs else "",
-        )
+            theirs.append(peer("current", ROOT / "benchmarks/peers/jax_taxi.py", runs, steps) / 1e6)
+        name = f"`{'train' if runs == 1 else 'compare'}`, {runs} × {steps:,} steps"
+        yield name, "hand-tuned JAX", median(theirs), median(ours), median(ours) / median(theirs)
     pace = 0.1 / seconds(lambda: tabrl.train("Taxi-v4", AGENT, steps=100_000))
     for way in "hand_written", "table_rl", "bettermdptools":
         theirs = peer(way if way == "bettermdptools" else "current", ROOT / "benchmarks/peers/training.py", way) / 1e6

@@ -25,8 +25,8 @@ def rows():
     yield "a bare script: import Numba and Gymnasium, call one cached function", *warm("bare.py", repeats=6)[:2]
     for command, repeats in {
         "--help": 6,
-        "train FrozenLake-v1 --steps 10000": 6,
-        "train Taxi-v4 --steps 100000": 6,
+        "train FrozenLake-v1 --steps 10000": 4,
+        "train Taxi-v4 --agent q-learning --steps 100000": 4,
         "train smartcab": 6,
         "train smartcab --out run": 2,
         "evaluate run": 2,

@@ -1,20 +1,18 @@
 """Million steps a second through `tabrl.train`, with default settings, for each world and family of learner.
 
-The last columns are for the whole `tabrl train` command with no settings, and with ten times its default steps."""
-
-import json
+The last columns are for the whole `tabrl train` command with no settings."""
 
 import tabrl
-from benchmarks.measuring import ROOT, python, seconds, warm
+from benchmarks.measuring import ROOT, seconds, warm
 
 FAMILIES = "q-learning", "n-step-sarsa", "sarsa-lambda", "monte-carlo", "dyna-q"
 WORLDS = [
-    *("minirace", "minipong", "smartcab", "smartcab-city"),
+    *("minirace", "minipong", "smartcab", "smartcab-revised", "smartcab-city"),
     *("Taxi-v4", "FrozenLake8x8-v1", "CliffWalkingSlippery-v1"),
     *("Blackjack-v1", "CartPole-v1", "MountainCar-v0", "Acrobot-v1", "Pendulum-v1"),
     f"{ROOT}/examples/inventory.py:Inventory",
 ]
-HEADER = "world", *FAMILIES, "command, s", "MB", "10× steps, s", "MB"
+HEADER = "world", *FAMILIES, "command, s", "MB"
 
 
 def pace(problem, agent, **options):
@@ -26,6 +24,8 @@ def pace(problem, agent, **options):
 
 def rows():
     for world in WORLDS:
-        *usual, printed = warm("-m", "tabrl", "train", world, "--json")
-        longer = python("-m", "tabrl", "train", world, "--steps", 10 * json.loads("".join(printed))["steps"])[:2]
-        yield world.rpartition(":")[2], *(pace(world, agent) for agent in FAMILIES), *usual, *longer
+        yield (
+            world.rpartition(":")[2],
+            *(pace(world, agent) for agent in FAMILIES),
+            *warm("-m", "tabrl", "train", world)[:2],
+        )
