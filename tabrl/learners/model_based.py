@@ -154,7 +154,7 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
 
         if self.hidden:
             _, mean, error = self.trials.winner()
-            improved = mean - 2 * error > self.return_then + self.tolerance * abs(mean)
+            improved = mean - 2 * error > self.return_then + 5 * self.tolerance * abs(mean)  # it creeps up for ever
             self.return_then = mean if improved else self.return_then
             self.trials.moments *= 0.3  # both policies move on
         else:

@@ -55,7 +55,7 @@ class Review:
         self.gaps = self.q.max(axis=1, keepdims=True) - self.q
         self.variance = _variance(_squares(learned, gamma * optimum.values, tries, deviations), tries, self.tried)
         shares = self._plausible_policy()
-        self.occupancy = self.objective.visits(mdp, shares).clip(0)[:, None] * shares
+        self.occupancy = self.objective.visits(mdp, shares, 0.01)[:, None] * shares
 
     def _plausible_policy(self) -> Floats:
         """Each action by roughly its chance of being the best, with the heavy tails that few tries call for."""

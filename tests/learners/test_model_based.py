@@ -65,10 +65,10 @@ def test_a_total_prefers_progress_to_waiting_and_survives_an_endless_gain():
     assert answer(model_of((0, 0, 1, 0), (0, 1, 5, None)), Objective()).argmax() == 0
 
 
-@pytest.mark.parametrize(("wins", "action"), [(1, 0), (10, 1)])
-def test_a_close_call_goes_to_the_action_that_is_better_known(wins, action):
+@pytest.mark.parametrize(("few", "action"), [(2, 0), (50, 1)])
+def test_a_close_call_goes_to_the_action_that_is_better_known(few, action):
     learned = model_of((0, 0, 0.9, None), (0, 1, 1, None))
-    tries, deviations = np.array([[100, wins, 0]]), np.array([[9.0, 0, 0]])
+    tries, deviations = np.array([[100, few, 0]]), 0.25 * np.array([[100, few, 0]])
     assert recommended(learned, Objective(0.9), tries, deviations)[1].tolist() == [action]
 
 
