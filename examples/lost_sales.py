@@ -41,8 +41,8 @@ if __name__ == "__main__":
     shop = LostSales()
     best = tabrl.solve(shop, average=True)
 
-    def base_stock(level):
-        return tabrl.policy_value(shop, lambda units: max(level - sum(units), 0), average=True).gain
+    def base_stock(level):  # on the model that `solve` derived
+        return tabrl.policy_value(best.model, lambda units: max(level - sum(units), 0), average=True).gain
 
     cost, level = min((base_stock(level), level) for level in range(shop.cap // 2, shop.cap + 1))
     print(f"the optimum costs {best.gain:.4f} a period")

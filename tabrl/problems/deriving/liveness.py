@@ -110,7 +110,7 @@ class Body:
                 # A local may be another name for a list or an array, which this changes in place.
                 matters = isinstance(target, ast.Name) or self._matters(target, live)
                 return self._evaluating([target, value], live, matters)
-            case ast.Expr(ast.Call(ast.Attribute(owner, name), arguments)) if self._is_attribute(owner):
+            case ast.Expr(ast.Call(ast.Attribute(owner, name), arguments)) if self._is_built_in(owner, name):
                 if name in ("fill", "clear") and self._is_own(owner):
                     return self._evaluating(arguments, live - {self._name(owner)}, self._matters(owner, live))
                 return self._evaluating([node], live, name not in COLLECTING or self._matters(owner, live))
@@ -207,8 +207,10 @@ class Body:
     def _is_own(self, node: ast.AST) -> bool:
         return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == self.me
 
-    def _is_attribute(self, node: ast.AST) -> bool:
-        return isinstance(source.container(node), ast.Attribute)
+    def _is_built_in(self, owner: ast.AST, method: str) -> bool:
+        """Whether this is a method of an attribute that is a list, an array or the like."""
+        users = self.analysis.users if self.analysis else ()
+        return isinstance(source.container(owner), ast.Attribute) and method not in users
 
     def _followed(self, node: ast.AST) -> str:
         """The method of the world that this calls, if its source can be read."""

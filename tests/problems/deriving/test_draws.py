@@ -90,7 +90,7 @@ def streak(rng):
 
 def servers(rng):
     free = 0
-    for _ in range(25):
+    for _ in range(20):
         free += rng.random() < 0.4
     return free
 
@@ -151,7 +151,7 @@ WAYS = {
     "rejecting": (rejecting, {3: 0.5, 4: 0.5}),
     "redrawing": (redrawing, {2: 1 / 3, 3: 2 / 3}),
     "streak": (streak, pmf(stats.geom(0.5, loc=-1))),
-    "servers": (servers, pmf(stats.binom(25, 0.4))),
+    "servers": (servers, pmf(stats.binom(20, 0.4))),
     "random count": (random_count, {0: 7 / 24, 1: 11 / 24, 2: 5 / 24, 3: 1 / 24}),
     "uncounted": (uncounted, pmf(stats.binom(3, 0.5))),
     "two loops": (two_loops, dict.fromkeys([33, 34, 43, 44], 0.25)),

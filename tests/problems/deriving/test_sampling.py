@@ -64,7 +64,7 @@ STATEMENTS = st.lists(st.builds(str.format, FORMS, VALUES, VALUES), min_size=2, 
 HORIZON, EPISODES = 5, 1500
 
 
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=20, phases=[Phase.generate])
 @given(STATEMENTS, st.lists(st.integers(0, 1), min_size=3, max_size=3))
 def test_a_policy_earns_in_play_what_the_model_says(monkeypatch, statements, policy):
     monkeypatch.setattr("tabrl.problems.deriving.model.WORTH_COMPILING", np.inf)

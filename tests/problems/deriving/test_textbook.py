@@ -4,7 +4,7 @@ import re
 import runpy
 
 import pytest
-from support import EXAMPLES, ROOT, output, python
+from support import EXAMPLES, ROOT
 
 import tabrl
 from tabrl.problems.deriving import NoModelError, TooMuchWorkError, derive_model, model
@@ -32,8 +32,9 @@ def test_lost_sales(penalty, lead, cost):
     assert tabrl.solve(LostSales(lead, penalty), average=True).gain == pytest.approx(cost, abs=5e-5)
 
 
-def test_the_lost_sales_example_beats_its_base_stock_rule():
-    best, rule = map(float, re.findall(r"costs ([\d.]+\d)", output(python(EXAMPLES / "lost_sales.py"))))
+def test_the_lost_sales_example_beats_its_base_stock_rule(capsys):
+    runpy.run_path(str(EXAMPLES / "lost_sales.py"), run_name="__main__")
+    best, rule = map(float, re.findall(r"costs ([\d.]+\d)", capsys.readouterr().out))
     assert best == 4.3953 and rule == pytest.approx(4.64, abs=0.005)
 
 
