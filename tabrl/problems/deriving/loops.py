@@ -61,11 +61,12 @@ class Joins:
             parts += [id(frame.f_code), frame.f_lasti, *map(self._known, values)]
             if site.loop:
                 parts += [attribute.get() for attribute in self.subject.changing]
-                parts += [self._known(draws.last) if draws.lows else None, draws.offers]
+                parts.append(self._known(draws.last) if draws.lows else None)
                 try:
-                    return draws.trail[: self.entered[frame, site.loop]], frozen(tuple(parts), self.subject.fixed)
+                    known = frozen(tuple(parts), self.subject.fixed)
                 except NoModelError:  # a continuous draw is kept somewhere
                     return None
+                return draws.trail[: self.entered[frame, site.loop]], tuple(draws.offers), known
         return None
 
     def _frames(self) -> Iterator[tuple[FrameType, Site]]:

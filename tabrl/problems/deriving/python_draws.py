@@ -29,12 +29,12 @@ class PythonDraws(Draws):
         self.place: Callable[[], Hashable] | None = None  # halts a path by naming a place where others join it
         self.batch_depth = 0  # the draws made before the latest call that makes several
         self.last: Continuous | None = None
-        self.follow((), 0.0)
+        self.sample(0)
 
     def sample(self, seed: int) -> None:
-        """Draw as any stream does, until the next call of `follow`."""
+        """Draw as any stream does, and count the draws, until the next call of `follow`."""
         self.follow((), 0.0)
-        self.state = seed
+        self.state, self.sampled = seed, 0
 
     def follow(self, trail: Trail, chance: float) -> None:
         """`chance` is that of the whole trail."""
@@ -88,6 +88,7 @@ class PythonDraws(Draws):
     def bits(self) -> int:
         if self.chance:
             raise NoModelError(f"the draw at {_here()} takes raw bits, which have too many outcomes")
+        self.sampled += 1
         return super().bits()
 
     def shuffle(self, x: Any) -> None:

@@ -47,13 +47,12 @@ class PythonListing(Listing):
     def starts(self, paths: float) -> list[float]:
         """The chance of starting in each of the first states."""
         try:
-            self._last_path = min(paths, STRETCH / 10)
+            self._last_path = min(paths, 16)  # enough to meet a continuous draw, which sampling would not name
             spread = self._outcomes(self._reset, "reset")
         except TooMuchWorkError:
-            if not self._starts_repeat(min(paths, MOST_STATES)):
-                raise (
-                    TooMuchWorkError() if paths < MOST_STATES else NoModelError("it has too many start states")
-                ) from None
+            if not self._starts_repeat(paths):
+                vast = NoModelError("it has too many start states")
+                raise vast if paths == math.inf else TooMuchWorkError() from None
             self._last_path = paths
             spread = self._outcomes(self._reset, "reset")
         return [spread[state][0] for state in range(self.found)]
@@ -83,7 +82,7 @@ class PythonListing(Listing):
         self.go_to(state)
         self.draws.sample(0)
         columns = allowed(subject.world, subject.actions)
-        if self.draws.state:
+        if self.draws.sampled:
             raise NoModelError("allows makes a random draw")
         if not columns:
             raise NoModelError(f"no action is allowed in the state {self.shown[state]}, yet the episode goes on")
@@ -96,15 +95,17 @@ class PythonListing(Listing):
                 self.reward.append(self.sign * reward + 0.0)
             self.first.append(len(self.after))
 
-    def _starts_repeat(self, count: float) -> bool:
-        """Whether two of some sampled starts are alike. With `count` start states or fewer, they all but surely are."""
-        subject, seen = self.subject, set()
-        for seed in range(math.isqrt(int(30 * count)) + 2):
+    def _starts_repeat(self, paths: float) -> bool:
+        """Whether two of some sampled starts are alike, as they all but surely are if there are few enough to list."""
+        subject, seen, affordable = self.subject, set[Hashable](), math.inf
+        while len(seen) ** 2 < 30 * affordable:
             subject.keeper.restore(subject.opening)
-            self.draws.sample(derive(seed))
-            seen.add(subject.key(first_observation(subject.world.reset())))
-            if len(seen) <= seed:
+            self.draws.sample(derive(len(seen)))
+            key = subject.key(first_observation(subject.world.reset()))
+            if key in seen:
                 return True
+            seen.add(key)
+            affordable = min(paths / max(self.draws.sampled, 1), MOST_STATES)
         return False
 
     def _reset(self) -> tuple[int, float]:
