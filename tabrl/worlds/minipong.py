@@ -3,7 +3,7 @@
 from typing import Any
 
 from tabrl.core.errors import whole
-from tabrl.learners import QLambda, QLearning
+from tabrl.learners.agent import Agent
 from tabrl.worlds.sensing import SensingWorld, clamp, slide
 from tabrl.worlds.world import Preset
 
@@ -56,14 +56,13 @@ class Minipong(SensingWorld):
 
     action_space = 3
     action_names = "stay", "left", "right"
+    preset = Preset(Agent(gamma=0.97), steps=5_000_000)  # for a learner that the user names
 
     def __init__(self, level: int = 3, size: int = 5) -> None:
         self.level, self.size = whole("level", level, 1, 5), whole("size", size, 3, 1000)
         far = 3 * self.size - 2
         ranges = {"x": (1, far), "y": (1, far), "dx": (-2, 2), "dy": (-1, 1), "dz": (1 - far, far - 1)}
         self.declare(ranges, LEVELS[self.level])
-        # Traces see past states that look alike. On level 1 nearly all do, and only the simplest rule copes.
-        self.preset = Preset((QLearning if self.level == 1 else QLambda)(gamma=0.97), steps=5_000_000)
         self.state: State = serve(1, 0, self.size)
 
     def reset(self) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.errors import whole
-from tabrl.learners import QLearning
+from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import VisitCount
 from tabrl.models.mdp import MDP
 from tabrl.worlds.sensing import SensingWorld, clamp, slide
@@ -41,11 +41,11 @@ class Minirace(SensingWorld):
 
     action_space = 3
     action_names = "stay", "left", "right"
+    preset = Preset(Agent(VisitCount(1.0, 0.0, 0.6), 0.9, 0.05, 10.0), steps=1_000_000)  # for a named learner
 
     def __init__(self, level: int = 1, size: int = 6) -> None:
         self.level, self.size = whole("level", level, 1, 2), whole("size", size, 3, 1000)
         self.declare({"offset": (2 - self.size, self.size), "bend": (-2, 2)}, ["offset", "bend"][: self.level])
-        self.preset = Preset(QLearning(VisitCount(1.0, 0.0, 0.6), 0.9, 0.05, 10.0), steps=1_000_000)
         self.x = 0
         self.in_view = 2 * (self.size + 2)
         self.bottom = 0  # the road is a ring, and this is where its row 0 is
