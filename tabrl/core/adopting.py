@@ -67,7 +67,7 @@ def widen(layout: Layout, widenings: list[Widening]) -> None:
 
 
 def _widenings(key: str) -> list[Widening]:
-    return json.loads(cache.noted(key) or "[]")  # type: ignore[no-any-return]
+    return json.loads(cache.noted(key) or "[]")
 
 
 def _widened(kind: Any, path: list[int], dtype: str) -> Any:
@@ -134,7 +134,7 @@ def _mentioned(cls: type) -> set[str]:
 
 def is_helper(value: Any, owner: Any) -> bool:
     """Whether this is a plain object of the user's, with nothing special about how its attributes are read or set."""
-    cls = type(value)
+    cls: Any = type(value)
     if cls is SimpleNamespace:
         return True
     if is_library(cls) or isinstance(value, type | enum.Enum | Part) or hasattr(cls, "__getattr__"):
@@ -173,7 +173,7 @@ def _adopted_class(cls: type) -> Any:
         "__module__": cls.__module__,
         "__qualname__": cls.__qualname__,
         "__reduce_ex__": lambda part, _: (_blank_helper, (cls,), Part.__getstate__(part)),
-        "__setstate__": lambda part, state: vars(part).update(state),
+        "__setstate__": lambda part, state: part.__dict__.update(state),
         "__setattr__": object.__setattr__,  # even a frozen one is set when a saved run is loaded
         "falls_back": True,
     }

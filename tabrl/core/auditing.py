@@ -213,6 +213,7 @@ def _audit_attributes(statements: list[Any], typemap: Any, numpy: dict[str, Any]
         if not isinstance(part, PartType) or part.frozen or _is_frozen(part.layout.cls):
             raise errors.TypingError(f"{name} cannot be set in compiled code", loc=statement.loc)
         given, kind = typemap[statement.value.name], part.layout.kinds.get(name)
+        misfits: list[Any]
         if isinstance(kind, Array):
             fits = isinstance(given, types.Array) and (given.ndim, str(given.dtype)) == (kind.ndim, str(kind.dtype))
             misfits = [] if fits and kind.writable else [None]

@@ -121,7 +121,7 @@ def _compile(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: 
         entry = build(types)
         # Cached code from several processes meets in one symbol table, so the name must be unique.
         entry.__qualname__ = "entry_" + hashlib.sha256(key.encode()).hexdigest()[:24]
-        dispatcher = numba.njit(entry, nogil=long, no_cfunc_wrapper=True)
+        dispatcher = numba.njit(entry, nogil=long, no_cfunc_wrapper=True, pipeline_class=pipeline.Entry)
         dispatcher.compile((numba.int64, *types))
     except Exception as error:
         if not pipeline.failures:

@@ -27,7 +27,7 @@ def independent(thing: Thing, replaced: dict[int, Any] | None = None) -> Thing:
     objects inside to their stand-ins.
     """
     memo: dict[int, Any] = {id(generator): generator for generator in _GLOBAL_GENERATORS} | (replaced or {})
-    inside, cells = list(_inside(thing, set(memo))), {}
+    inside, cells = list(_inside(thing, set(memo))), dict[int, tuple[CellType, CellType]]()
     for item in inside:
         if isinstance(item, np.ndarray):
             _copy_array(item, memo)

@@ -21,7 +21,7 @@ PACKAGE = Path(__file__).parent.parent
 _COMPILED = "core", "states", "models", "planning", "learners", "worlds", "problems", "policies", "training"
 _OURS = tuple(f"tabrl.{folder}." for folder in _COMPILED)
 _ATOMS = frozenset([int, float, bool, complex, str, bytes, range, type(None)])
-_WRAPPERS = functools.partial | staticmethod | classmethod | property | functools.cached_property | MethodType
+_WRAPPERS = functools.partial, staticmethod, classmethod, property, functools.cached_property, MethodType
 _WRAPPED = "func", "args", "keywords", "__func__", "__self__", "fget", "fset"
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from llvmlite import ir as llvm
 from numba.core import cgutils, errors, ir, types
-from numba.core.lowering import Lower
 
 from tabrl.core import guards, intrinsics, lines
 from tabrl.core.aliasing import holds_array
 from tabrl.core.auditing import is_narrow
+from tabrl.core.borrowing import BorrowingLower
 from tabrl.core.kinds import Numbers
 from tabrl.core.statements import callee, field
 from tabrl.core.storage import WORD
@@ -24,7 +24,7 @@ _INEXACT = OverflowError, "a whole number is too large for an attribute that is 
 _NOT_REAL = ValueError, "the result is not a finite real number"
 
 
-class GuardedLower(Lower):
+class GuardedLower(BorrowingLower):
     def lower_inst(self, statement: Any) -> None:
         first, count = self.builder.block, len(self.function.blocks)
         try:
@@ -182,7 +182,7 @@ class GuardedLower(Lower):
         )
         for axis, (item, value) in enumerate(zip(items, values, strict=True)):
             if not isinstance(item, types.SliceType):
-                check = guards.require_index if isinstance(item, types.Integer) else guards.require_indices
+                check: Any = guards.require_index if isinstance(item, types.Integer) else guards.require_indices
                 check = guards.require_mask if getattr(item, "dtype", None) == types.boolean else check
                 self._run(check, array, extra=((types.int64, WORD(axis)), (item, value)))
 

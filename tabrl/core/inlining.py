@@ -24,7 +24,7 @@ from tabrl.core.storage import PartType
 class Unfinished(JITCodeLibrary):
     """`modules` holds this function and all of this kind that it calls, by symbol. `finished` holds the others."""
 
-    modules: dict[str, Any]
+    modules: dict[str, bytes]
     finished: dict[Any, None]
 
     def _optimize_functions(self, module: Any) -> None:
@@ -33,7 +33,7 @@ class Unfinished(JITCodeLibrary):
     def finalize(self) -> None:
         own = self._final_module
         symbol = next(function.name for function in own.functions if not function.is_declaration)
-        self.modules, self.finished, self._finalized = {symbol: own}, {}, True
+        self.modules, self.finished, self._finalized = {symbol: own.as_bitcode()}, {}, True
         for library in self._linking_libraries:
             if isinstance(library, Unfinished):
                 self.modules |= library.modules
@@ -43,7 +43,7 @@ class Unfinished(JITCodeLibrary):
 
     def _get_module_for_linking(self) -> Any:
         self._ensure_finalized()
-        linked, *others = (module.clone() for module in self.modules.values())
+        linked, *others = map(binding.parse_bitcode, self.modules.values())
         for module in others:
             linked.link_in(module)
         for library in self.finished:
@@ -52,6 +52,18 @@ class Unfinished(JITCodeLibrary):
             if not function.is_declaration and function.linkage == binding.Linkage.external:
                 function.linkage = "linkonce_odr"
         return linked
+
+
+class Whole(JITCodeLibrary):
+    """The entry point to a part, into which all the rest is inlined."""
+
+    def _optimize_final_module(self) -> None:
+        """Numba's first round, which takes longer than the main one, only prunes reference counts. Parts have none."""
+        if hasattr(self._codegen, "_mpm_full"):  # before Numba 0.62
+            self._codegen._mpm_full.run(self._final_module)
+        else:
+            manager, builder = self._codegen._module_pass_manager()
+            manager.run(self._final_module, builder)
 
 
 def placeholder(*_: Any) -> Any:
@@ -72,11 +84,10 @@ class ModuleCache(NullCache):
         content = cache.read(self._key(arguments)) if all(map(_is_plain, arguments)) else None
         if content is None:
             return None
-        description, bitcodes = pickle.loads(content)
+        description, modules = pickle.loads(content)
         description.argtypes = tuple(arguments)
         library = Unfinished(context.codegen(), self.name)
-        library.modules = {symbol: binding.parse_bitcode(bitcode) for symbol, bitcode in bitcodes.items()}
-        library.finished, library._finalized = {}, True
+        library.modules, library.finished, library._finalized = modules, {}, True
         signature = description.restype(*arguments)
         return compile_result(
             signature=signature, fndesc=description, library=library, entry_point=placeholder(), objectmode=False
@@ -88,8 +99,7 @@ class ModuleCache(NullCache):
         # The names of Numba's own functions are unique only within a process.
         if all(map(_is_plain, arguments)) and _is_plain(description.restype, False) and not library.finished:
             description.argtypes = description.typemap = description.calltypes = description.global_dict = None
-            bitcodes = {symbol: module.as_bitcode() for symbol, module in library.modules.items()}
-            cache.write(self._key(arguments), pickle.dumps((description, bitcodes)))
+            cache.write(self._key(arguments), pickle.dumps((description, library.modules)))
 
 
 def _is_plain(given: Any, parts: bool = True) -> bool:

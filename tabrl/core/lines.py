@@ -26,7 +26,7 @@ def remember(code: CodeType) -> int:
 
 @functools.lru_cache(4096)
 def _digest(code: CodeType) -> int:
-    offsets = [(start, (line or 0) and line - code.co_firstlineno) for start, _, line in code.co_lines()]  # type: ignore[operator]
+    offsets = [(start, (line or 0) and line - code.co_firstlineno) for start, _, line in code.co_lines()]
     text = ascii((code.co_code, code.co_names, code.co_qualname, offsets))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=5).digest())
 

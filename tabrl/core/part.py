@@ -103,7 +103,7 @@ class Layout:
         members["__new__"] = lambda _, *arguments, **options: cls(*arguments, **options)
         if cls.__reduce__ is object.__reduce__ and cls.__reduce_ex__ is object.__reduce_ex__:
             members["__reduce_ex__"] = lambda part, _: (_blank, (cls,), part.__getstate__())
-        return type(cls)(cls.__name__, (cls,), members)  # type: ignore[no-any-return]
+        return type(cls)(cls.__name__, (cls,), members)
 
 
 _shared_layout = functools.cache(Layout)

@@ -17,9 +17,11 @@ from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 
 from tabrl.core import auditing, lines, rewriting
+from tabrl.core.aliasing import holds_array
+from tabrl.core.borrowing import BorrowingLower
 from tabrl.core.fingerprint import PACKAGE, fingerprint, is_ours
 from tabrl.core.guarding import GuardedLower
-from tabrl.core.inlining import ModuleCache, Unfinished, placeholder
+from tabrl.core.inlining import ModuleCache, Unfinished, Whole, placeholder
 from tabrl.core.statements import operation
 
 failures: list[tuple[Exception, str, int]] = []  # in users' functions, with the file and line; the innermost first
@@ -107,6 +109,12 @@ def _fuse_arrays(state: Any) -> None:
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
+class _PlainLowering(typed_passes.NativeLowering):
+    _name = "tabrl_plain_lowering"
+    lowering_class = BorrowingLower
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
 class _GuardedLowering(typed_passes.NativeLowering):
     _name = "tabrl_guarded_lowering"
     lowering_class = GuardedLower
@@ -117,11 +125,20 @@ _FUSION = _pass("fusion", _fuse_arrays)
 _IDIOMS, _AUDIT = _pass("idioms", rewriting.rewrite_idioms), _pass("audit", auditing.audit)
 
 
+class Entry(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        if not any(holds_array(given) for given in self.state.args):
+            self.state.library = Whole(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 class _Ours(Compiler):
     changes: dict[Any, list[Any]] = {
         untyped_passes.WithLifting: [],
         untyped_passes.InlineClosureLikes: [_CLOSURES, _CONSTANTS],
         typed_passes.NopythonRewrites: [_FUSION],
+        typed_passes.NativeLowering: [_PlainLowering],
     }
 
     def define_pipelines(self) -> list[Any]:

@@ -203,7 +203,7 @@ def _simplify_raises(editor: _Editor) -> None:
     for block in editor.blocks:
         last = block.terminator
         call = editor.definition(last.exception) if isinstance(last, ir.Raise) and last.exception else None
-        if operation(call) != "call":
+        if call is None or operation(call) != "call":
             continue
         plain = all(isinstance(editor.definition(argument), ir.Const) for argument in call.args)
         cls = field(editor.definition(call.func), "value", None)

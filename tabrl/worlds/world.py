@@ -48,7 +48,7 @@ class _Generator:
     def __get__(self, world: Any, owner: type) -> Stream:
         if world is None:
             return self  # type: ignore[return-value]
-        return world.__dict__.get("rng") or world.__dict__.setdefault("rng", _new_stream.get()())  # type: ignore[no-any-return]
+        return world.__dict__.get("rng") or world.__dict__.setdefault("rng", _new_stream.get()())
 
     def __set__(self, world: Any, generator: Any) -> None:
         if not isinstance(generator, Stream | OwnGenerator):
@@ -153,10 +153,10 @@ class World(Part):
 
         if allows and len(inspect.signature(allows).parameters) == 2:
             del attributes["allows"]
-            Functions.allows = lambda self, action: allows(self.state, action)  # type: ignore[method-assign]
+            Functions.allows = lambda self, action: allows(self.state, action)  # type: ignore[method-assign, attr-defined]
         if measure and len(inspect.signature(measure).parameters) == 1:
             del attributes["measure"]
-            Functions.measure = lambda self: measure(self.state)  # type: ignore[method-assign]
+            Functions.measure = lambda self: measure(self.state)  # type: ignore[method-assign, attr-defined]
         # As the user's own code, it is checked when compiled, and an edit to any of the functions is noticed.
         for member in Functions, *filter(inspect.isfunction, vars(Functions).values()):
             member.__module__ = "__main__" if is_library(step) else step.__module__
