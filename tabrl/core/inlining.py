@@ -59,11 +59,11 @@ class Whole(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         """Numba's first round, which takes longer than the main one, only prunes reference counts. Parts have none."""
-        if hasattr(self._codegen, "_mpm_full"):  # before Numba 0.62
-            self._codegen._mpm_full.run(self._final_module)
-        else:
-            manager, builder = self._codegen._module_pass_manager()
-            manager.run(self._final_module, builder)
+        passes = self._codegen._module_pass_manager()
+        if isinstance(passes, tuple):
+            passes[0].run(self._final_module, passes[1])
+        else:  # an older Numba, with LLVM's older pass manager
+            super()._optimize_final_module()
 
 
 def placeholder(*_: Any) -> Any:
