@@ -10,6 +10,7 @@ from tabrl.learners.hidden_state import MODEL, TABLE, MarkovTest, Trials
 from tabrl.learners.learner import Setup, effective_horizon
 from tabrl.learners.review import Review, recommended
 from tabrl.learners.schedules import VisitCount
+from tabrl.learners.settling import Settling
 from tabrl.learners.survey import RESET, UNTRIED, Survey
 from tabrl.learners.traces import TraceLearner
 from tabrl.planning.objective import Objective
@@ -18,9 +19,6 @@ SURVEY, PRACTICE, TRIAL = range(3)  # what an episode is for
 
 PRACTICE_SHARE, HIDDEN_PRACTICE_SHARE, TRIAL_SHARE = 0.25, 0.9, 0.1  # of the steps
 FOCUS = 4.0  # the survey's bonus for the pairs that matter to the policy, against that for all alike
-PATIENCE = 3  # it has settled when the run is this many times as long as at the last change
-RARE_OUTCOME_STEPS = 50_000  # the most that are spent only in case of a rare outcome
-LEAST_HIDDEN_STEPS = 400_000  # learning with no model to go by is slow, and goes by fits and starts
 
 
 class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
@@ -35,19 +33,8 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
     leaving: bool = scalar(False)
     share: float = scalar()  # of the steps that are not for the survey
     owed: float = scalar()  # how many more of those are due
-
-    # Only a review changes these.
-    reviewed: int = counter()  # at which step
-    hidden: bool = scalar(False)
-    standing = per_state(dtype=np.uint16, below=ACTIONS)  # the model's policy, as it was at the last change
-    changed: int = counter()  # the step of the last real change, in the policy or in how much has been seen
-    pairs_then: int = counter()
-    return_then: float = scalar(-1e300)
-    growing: bool = scalar(True)  # whether that change was in how much has been seen
-    indifferent: bool = scalar(True)
-    hardly_tried: float = scalar()
-    doubt: float = scalar()
-    may_hide_outcomes: bool = scalar(False)
+    hidden: bool = scalar(False)  # whether the observations have proved to hide something
+    standing = per_state(dtype=np.uint16, below=ACTIONS)  # the model's policy, as it was at the last real change
 
     def __init__(self, setup: Setup) -> None:
         self.objective = setup.objective
@@ -56,6 +43,7 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
         gamma = (self.objective or setup.agent).gamma  # for reviews and practice, which need a discount
         super().__init__(setup._replace(agent=setup.agent.replace(gamma=gamma if gamma < 1 else 0.995)))
         self.survey, self.markov, self.trials = Survey(), MarkovTest(), Trials()
+        self.settling = Settling(self.tolerance)
         self.may_reset = setup.may_reset and not setup.budget.episodes
         self.longest = max(50, round(2 * effective_horizon(self.gamma)))  # a longer episode adds little to a return
 
@@ -127,57 +115,35 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
 
     def reserve(self, steps: int) -> int:
         """Reviews fall between stretches, at fixed step counts, so that a run repeats and resumes exactly."""
-        if self.steps >= self.next_review():
+        if self.steps >= self.settling.next_review():
             self.review()
-        return min(steps, self.next_review() - self.steps)
-
-    def next_review(self) -> int:
-        """A review costs in proportion to the model, so there is at least a step between two for each pair in it."""
-        return self.reviewed + max(16, self.reviewed // 3, self.pairs_then)
+        return min(steps, self.settling.next_review() - self.steps)
 
     def review(self) -> None:
         """Solve the model, to aim the survey and the practice, and to see whether the policy has changed."""
-        learned = self.learned_model()
-        rows, self.reviewed = learned.rows, self.steps
+        learned, settling = self.learned_model(), self.settling
+        rows, growing = learned.rows, settling.has_grown(self.model.pairs)
         review = Review(learned, self.gamma, self.table.visits[rows], self.deviations[rows])
         self.survey.relevance.reshape(self.table.q.shape)[rows] = FOCUS * review.relevance()
-        self.survey.renewed, self.indifferent, self.doubt = 0, review.indifferent, review.doubt()
-        self.hardly_tried, self.may_hide_outcomes = review.hardly_tried(), review.may_hide_outcomes()
+        self.survey.renewed = 0
         if not self.hidden:
             self.table.q[rows], self.hidden = review.q, self.markov.rejects()
             if self.hidden:  # from here the table goes its own way, with the model's preferences and from optimism
                 self.table.q[rows] = review.q.max() - review.gaps * review.tried
-        growing = self.model.pairs > 1.02 * self.pairs_then
-        # With nothing to aim for, practice is random play: a waste while there is more to survey, and after that the
-        # only way on, should the observations hide some progress.
-        self.share = HIDDEN_PRACTICE_SHARE if self.hidden else PRACTICE_SHARE * (not (review.indifferent and growing))
-
         if self.hidden:
-            _, mean, error = self.trials.winner()
-            improved = mean - 2 * error > self.return_then + 5 * self.tolerance * abs(mean)  # it creeps up for ever
-            self.return_then = mean if improved else self.return_then
+            self.share, improved = HIDDEN_PRACTICE_SHARE, settling.beats_record(*self.trials.winner()[1:])
             self.trials.moments *= 0.3  # both policies move on
         else:
+            # With nothing to aim for, practice is random play: a waste while there is more to survey, and after that
+            # the only way on, should the observations hide some progress.
+            self.share = 0.0 if review.indifferent and growing else PRACTICE_SHARE
             improved = growing or review.shortfall(self.standing[rows]) > self.tolerance
-        if growing or improved:
-            self.changed, self.pairs_then, self.growing = self.steps, self.model.pairs, growing
         if self.hidden or improved:
             self.standing[rows] = review.policy
+        settling.note(review, self.steps, self.model.pairs, improved)
 
     def unsettled(self) -> str:
-        if self.reviewed <= PATIENCE * self.changed:
-            return "it is still finding states and actions to try" if self.growing else "the policy is still improving"
-        if self.hardly_tried > 0.05:
-            return "the policy recommends actions that have hardly been tried"
-        if self.doubt > 3 * self.tolerance and not self.hidden:  # hedging loses more than choosing does
-            return "the best actions cannot yet be told from the next best"
-        if self.may_hide_outcomes and self.steps < RARE_OUTCOME_STEPS:
-            return "some actions have been tried too seldom to show a rare outcome"
-        if self.indifferent and self.steps < LEAST_HIDDEN_STEPS:
-            return "no action has yet made any difference to the return"
-        if self.hidden and self.steps < LEAST_HIDDEN_STEPS:
-            return "the observations hide something that matters, which takes longer to learn"
-        return ""
+        return self.settling.why_not(self.steps, self.hidden)
 
     def learned_model(self) -> LearnedModel:
         return LearnedModel(self.model, self.table.width(), self.survey.starts)
