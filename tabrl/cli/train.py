@@ -104,12 +104,12 @@ def _fresh(
         raise TabrlError("train takes one agent; use `tabrl compare` for several")
     rest |= {key: options.pop(key, None) for key in ("states", "actions")}
     built = as_problem(problem, whole("seed", rest["seed"], 0, 2**128), **options)
-    given = agent.settings()
-    if name is None and (
-        given.keys() - {"gamma"} or (given and built.preset and hasattr(built.preset.agent, "learner"))
-    ):
+    given, preset = agent.settings(), bool(built.preset and hasattr(built.preset.agent, "learner"))
+    if name is None and (given.keys() - {"gamma"} or (given and preset)):
         agent = usual_agent(built).with_only(given)
     elif name is None:  # a discount alone is the objective, and leaves the learner to be picked
+        if rest["autosave"] and not (rest["checkpoints"] or built.refusal or preset):
+            rest["checkpoints"] = 20  # for the report, since the return of what is picked says little while it learns
         return train(built, gamma=agent.gamma, progress=True, **rest)
     return train(built, agent, progress=True, **rest)
 

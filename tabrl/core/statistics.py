@@ -29,7 +29,8 @@ class Estimate(NamedTuple):
 
 
 def estimate(samples: Floats) -> Estimate:
-    return Estimate(*(float(column[0]) for column in estimates(samples[:, None])))
+    mean, low, high, spread = (float(column[0]) for column in estimates(samples[:, None]))
+    return Estimate(mean, mean, mean, 0.0) if spread <= 1e-14 * abs(mean) else Estimate(mean, low, high, spread)
 
 
 def estimates(samples: Floats) -> tuple[Floats, Floats, Floats, Floats]:

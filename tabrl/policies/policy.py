@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.compiling import compiled
@@ -20,7 +21,7 @@ from tabrl.problems.model_env import observation_of
 from tabrl.problems.problem import Problem
 from tabrl.problems.seeding import Generators
 from tabrl.states.base import UNSEEN, check_size
-from tabrl.states.cells import Cells
+from tabrl.states.cells import Axis, Cells
 from tabrl.states.choice import choose_map
 from tabrl.states.terms import Terms
 from tabrl.states.tiled import Tiled
@@ -164,13 +165,19 @@ class TablePolicy(Policy):
         observed = problem.observed
         return (self.q if observed.owns(self.terms.states) else self._looked_up(seen_in(problem))[1])[observed.rows, 0]
 
-    def tabulated(self) -> "TablePolicy":
-        """Tiles have no rows to list, so their policy is read off at the middle of each cell of a grid."""
+    def tabulated(self, space: Any = None) -> "TablePolicy":
+        """Tiles have no rows to list, so their policy is read off at the middle of each cell of a grid over `space`."""
         tiles = self.terms.states
         if not isinstance(tiles, Tiled):
             return self
         size = max(2, min(100, int(GRID_CELLS ** (1 / len(tiles.axes)))))
-        cells = Cells([axis._replace(size=size) if axis.high is not None else axis for axis in tiles.axes])
+        declared = isinstance(space, Box) and space.low.size == len(tiles.axes)
+        bounds = (
+            zip(space.low.ravel(), space.high.ravel(), strict=True)
+            if declared
+            else [(-np.inf, np.inf)] * len(tiles.axes)
+        )
+        cells = Cells([_widened(axis, size, *pair) for axis, pair in zip(tiles.axes, bounds, strict=True)])
         check_size(cells.count, 100)
         middles = [
             low + np.arange(count) if high is None else low + (np.arange(count) + 0.5) * (high - low) / count
@@ -257,6 +264,15 @@ class FunctionPolicy(Policy):
             return terms.column(action)
         except TabrlError as error:
             raise TabrlError(f"in the state {state!r} the policy fails: {error}") from None
+
+
+def _widened(axis: Axis, size: int, low: float, high: float) -> Axis:
+    """Tiles are sized by random play, and a good policy goes further: to a declared bound, if that is not far off."""
+    if axis.high is None:
+        return axis
+    span = axis.high - axis.low
+    low = float(low) if axis.low - low < 4 * span else axis.low - span / 2
+    return Axis(axis.name, size, low, float(high) if high - axis.high < 4 * span else axis.high + span / 2)
 
 
 def seen_in(problem: Problem) -> list[Any]:

@@ -66,8 +66,8 @@ class Score:
         if self.truncated == count:
             text += f"; {figure(self.per_step, (self.interval[1] - self.mean) / self.episodes.lengths.mean())} a step"
         if self.spread > 0:
-            low, high = (figure(self.quantiles[level], self.spread / 10) for level in (0.05, 0.95))
-            text += f"; spread {figure(self.spread, self.spread / 10)}, 90% of episodes from {low} to {high}"
+            low, high = (figure(self.quantiles[level], digits=4) for level in (0.05, 0.95))
+            text += f"; spread {figure(self.spread, digits=3)}, 90% of episodes from {low} to {high}"
         return text
 
 

@@ -314,9 +314,8 @@ class Problem:
             return dataclasses.replace(own, states=states, dimensions=self.dimensions, coordinates=places)
         names = self._names("action_names")
         describe = self.declared("describe") if self.world or self._wraps_world else None
-        return Terms(
-            states, actions, self.dimensions, names * (len(names) == len(actions.choices)), self.costs, describe
-        )
+        names, levels = names * (len(names) == len(actions.choices)), self.declared("level_names", {})
+        return Terms(states, actions, self.dimensions, names, self.costs, describe, level_names=levels)
 
     def shown(self, values: Sequence[Any]) -> Any:
         """A derived model's observation in the form that the world itself gives: a number, a tuple or an array."""

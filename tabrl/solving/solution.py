@@ -206,7 +206,7 @@ class Solution(Result):
         return None if values is None else self._signed(self.model.from_start(values))
 
     def facts(self) -> dict[str, str]:
-        value = figure(self.start_value, digits=9 if self.converged else 3)
+        value = figure(self.start_value, digits=6 if self.converged else 3)
         ending = (
             f"{'converged' if self.converged else 'DID NOT CONVERGE'} after {counted(self.iterations, 'iteration')}"
         )

@@ -27,6 +27,7 @@ class Terms:
     costs: bool = False
     describe: Callable[[Any], str | None] | None = None  # a state in words
     coordinates: Mapping[str, AnyArray] = field(default_factory=dict)  # of each row, where a state is a bare number
+    level_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the values 0, 1, … of a dimension
 
     @property
     def sign(self) -> int:

@@ -74,7 +74,7 @@ def _gained(agent: str, state: dict[str, Any]) -> dict[str, Any]:
     if agent in ("r-max", "posterior-sampling"):
         lowest, highest = state.get("lowest", 1e300), state.get("highest", -1e300)
         gained |= filed("rewards", {"lowest": lowest, "highest": highest, "highest_before_end": highest})
-        gained |= {"answer": state["q"], "answered": True}
+        gained |= {"answer": state["q"]}
     if agent == "posterior-sampling":  # it draws a model afresh at its next step
         sampled = {"chances": np.zeros(len(state["model/links"])), "offsets": np.zeros((state["q"].size, 2))}
         gained |= sampled | {"q": state["imagined/q"], "wait": 0}

@@ -175,7 +175,7 @@ class Run(Result):
 
     def policy_table(self) -> PolicyTable:
         """The greedy action in each state that training visited, in the problem's own words."""
-        policy, visits = self.as_policy().tabulated(), self.visits.sum(axis=1)
+        policy, visits = self.as_policy().tabulated(self._problem and self._problem.spaces[0]), self.visits.sum(axis=1)
         ours = policy.terms is self.terms
         rows = np.flatnonzero(visits) if ours else np.arange(len(policy.q))
         q, columns = np.where(policy.allowed[rows], policy.q[rows], -np.inf), policy.columns()[rows]

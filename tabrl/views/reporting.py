@@ -21,6 +21,7 @@ from tabrl.experiments.study import Study
 from tabrl.experiments.tuning import Tuned
 from tabrl.learners.schedules import Budget
 from tabrl.policies.result import Result
+from tabrl.problems.making import is_file
 from tabrl.solving.log_solution import LogSolution
 from tabrl.solving.solution import Solution
 from tabrl.training.run import Run
@@ -64,6 +65,7 @@ def report(result: Result | Study | Tuned | Summary, path: FilePath = "report.ht
         page = _solution_page(result, against)
     else:
         raise TabrlError(f"a report is of a run, a solution, a study or a search, not of a {type(result).__name__}")
+    page["title"] = Path(page["title"]).name if is_file(page["title"]) else page["title"]
     versions = [f"tabrl {tabrl.__version__}", *(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES)]
     versions.append(f"Python {platform.python_version()}")
     templates = jinja2.Environment(loader=jinja2.PackageLoader("tabrl.views", "."), autoescape=True)

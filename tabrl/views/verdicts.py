@@ -87,10 +87,10 @@ def _of_log(solution: LogSolution) -> str:
 
 def of_study(study: Study) -> str:
     first, *rest = study.ranking()
-    text = f"{first.name} {'does best, and ' * bool(rest)}scores {with_interval(*first.score[:3])}"
+    text = f"“{first.name}” {'does best, and ' * bool(rest)}scores {with_interval(*first.score[:3])}"
     text += "" if study.optimum is None else f", where the best possible is {_round(study.optimum)}"
     if rest:
-        second, (lead, low, high, _) = rest[0].name, rest[0].behind
+        second, (lead, low, high, _) = f"“{rest[0].name}”", rest[0].behind
         sure = f"It beats {second} by" if low > 0 else f"It is not surely better than {second}: the difference is"
         text += f". {sure} {with_interval(lead, low, high)}"
     return f"{text}. Each score is the {study.measure}, over {len(study.seeds):,} seeds."

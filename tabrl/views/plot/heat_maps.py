@@ -1,7 +1,7 @@
 """A column of a policy's table, drawn over the dimensions of its states."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from tabrl.views.plot.axes import axes_for, plain
 
 MOST_PANELS = 8
 MOST_LEVELS = 1000  # along one side of a picture; beyond that, neighbours share a pixel
+MOST_RULED = 45  # levels along a side, for lines to be drawn between the cells
 MOST_NAMES = 40  # levels that are text, of which the most visited are shown
 
 
@@ -24,12 +25,14 @@ class Dimension(NamedTuple):
     name: str
     codes: Integers  # the level of each row
     levels: Any
+    words: Sequence[str] = ()  # for the values 0, 1, …
 
     @classmethod
-    def of(cls, name: str, values: Any) -> "Dimension":
+    def of(cls, name: str, values: Any, words: Sequence[str]) -> "Dimension":
         series = pd.Series(values)
         ordered = series.dtype.kind in "biuf" or isinstance(series.dtype, pd.IntervalDtype)
-        return cls(name, *pd.factorize(series, sort=ordered, use_na_sentinel=False))
+        codes, levels = pd.factorize(series, sort=ordered, use_na_sentinel=False)
+        return cls(name, codes, levels, words)
 
     @property
     def is_text(self) -> bool:
@@ -37,9 +40,11 @@ class Dimension(NamedTuple):
 
     def label(self, level: int) -> str:
         value = self.levels[level]
+        if self.words and value in range(len(self.words)):
+            return plain(self.words[int(value)])
         if isinstance(value, pd.Interval):
             ends = [end for end in (value.left, value.right) if math.isfinite(end)]
-            return figure(float(np.mean(ends or 0)), min(value.length, abs(ends[0]) if ends else 0), 2)
+            return figure(float(np.mean(ends or 0)), 10 * value.length if len(ends) == 2 else 0, 2)
         return plain(figure(value, digits=4) if isinstance(value, float) else value)
 
     def level_of(self, value: Any) -> int:
@@ -66,7 +71,7 @@ def view_of(table: PolicyTable, x: str | None, y: str | None, panels: str | None
         raise TabrlError("the policy has no states to draw")
     terms, weights = table.terms, table.extras.get("visits", table.extras.get("count", np.ones(len(table))))
     parts = {name: values[table.rows] for name, values in terms.coordinates.items()} or terms.parts(table.rows)
-    dimensions = {name: Dimension.of(name, values) for name, values in parts.items()}
+    dimensions = {name: Dimension.of(name, values, terms.level_names.get(name, ())) for name, values in parts.items()}
     for name in {x, y, panels, *at} - {None, *dimensions}:
         raise unknown("dimension", name, dimensions)
     free = [each for name, each in dimensions.items() if name not in {x, y, panels, *at} and len(each.levels) > 1]
@@ -76,7 +81,9 @@ def view_of(table: PolicyTable, x: str | None, y: str | None, panels: str | None
     else:
         kept = free
     if not panels and len(kept) > wanted:
-        fewest = min(reversed(kept), key=lambda each: len(each.levels))
+        fewest = min(
+            reversed(kept), key=lambda each: (len(each.levels) > MOST_PANELS, not each.is_text, len(each.levels))
+        )
         panels = fewest.name if len(fewest.levels) <= MOST_PANELS else None
         kept = [each for each in kept if each.name != panels][:wanted]
     names = [name for name in dimensions if any(name == each.name for each in kept)]
@@ -105,7 +112,7 @@ def view_of(table: PolicyTable, x: str | None, y: str | None, panels: str | None
 
 def _within(dimension: Dimension, rows: Integers) -> Dimension:
     used, codes = np.unique(dimension.codes[rows], return_inverse=True)
-    return Dimension(dimension.name, codes, dimension.levels[used])
+    return dimension._replace(codes=codes, levels=dimension.levels[used])
 
 
 def _information(codes: Integers, columns: Integers, weights: Floats) -> float:
@@ -127,7 +134,11 @@ def heat_map(view: View, numbers: Floats, ax: Axes | None, **style: Any) -> tupl
         cells, here = np.full((height, width), np.nan), view.panels.codes == at if view.panels else slice(None)
         cells[ys[here], xs[here]] = numbers[here]
         image = panel.imshow(cells, origin="lower", aspect="auto", interpolation="nearest", **style)
-        label_side(panel.xaxis, view.x, width, 24 // across, at + across >= count)
+        if max(height, width) <= MOST_RULED:
+            panel.vlines(np.arange(1, width) - 0.5, -0.5, height - 0.5, "white", linewidth=0.5)
+            panel.hlines(np.arange(1, height) - 0.5, -0.5, width - 0.5, "white", linewidth=0.5)
+        inches = panel.figure.bbox.width / panel.figure.dpi
+        label_side(panel.xaxis, view.x, width, int(4.5 * inches / across), at + across >= count)
         label_side(panel.yaxis, view.y, height, 22 // down, at % across == 0)
         if view.panels:
             panel.set_title(f"{plain(view.panels.name)} {view.panels.label(at)}", size="medium")
@@ -164,9 +175,9 @@ def label_side(axis: Any, side: Dimension, size: int, most: int, named: bool = T
 
     across = axis.axis_name == "x"
     longest = max(len(side.label(level)) for level in {0, len(side.levels) // 2, len(side.levels) - 1})
-    if side.is_text:
+    if side.is_text or size * (longest + 1 if across else 2) <= 2 * most:
         axis.set_ticks(range(size))
-        if across and size * longest > 2 * most:
+        if across and size * longest > 2.2 * most:
             axis.set_tick_params(labelrotation=90)
     else:
         ticks = max(2, 2 * most // (longest + 2)) if across else most // 2

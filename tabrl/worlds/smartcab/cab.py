@@ -43,6 +43,9 @@ class Smartcab(SensingWorld):
 
     action_space = 4
     action_names = "wait", "forward", "left", "right"
+    level_names = {"light": ("red", "green")} | dict.fromkeys(
+        ("waypoint", "oncoming", "left", "right"), ("none", *action_names[1:])
+    )
     metrics: Sequence[str] = "success", "violations", "deadline_used"
 
     wraps: ClassVar[bool]  # whether distances and routes go round the edges

@@ -43,6 +43,7 @@ class Blackjack(Twin):
     assumes = {"sab": True}
     action_names = "stick", "hit"
     observed = "player", "dealer", "usable ace"
+    level_names = {"dealer": ("", "A"), "usable ace": ("no", "yes")}
     preset = Preset(QLearning(VisitCount(), 1.0, 1.0, 0.0), steps=30_000_000)
     state = 0, 0, 0, 0  # the player's hand, and the dealer's open card
 
