@@ -34,7 +34,8 @@ class Progress(Part):
         for power in range(3):
             self.marked[self.marks % len(self.marked), power] = self.sums[power]
 
-    def unsettled(self) -> str:
+    def unsettled(self, patient: bool) -> str:
+        """If `patient`, noise that could hide a rise is a reason too."""
         ends = [self.marked[(self.marks - back) % len(self.marked)] for back in (2 * SPAN, SPAN, 0)]
         periods = ends[1] - ends[0], ends[2] - ends[1]
         if min(count for count, _, _ in periods) < FEWEST:
@@ -45,4 +46,6 @@ class Progress(Part):
             return "its return is no better than at the start"
         if now - before > max(math.sqrt(variance), SLIGHT * (now - self.first)):
             return f"its return is still rising, from {before:.4g} to {now:.4g}"
+        if patient and math.sqrt(variance) > 2 * SLIGHT * (now - self.first):
+            return "its return varies too much to tell"
         return ""

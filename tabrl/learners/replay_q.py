@@ -122,7 +122,9 @@ class ReplayLearner(Learner):
         return self.average
 
     def unsettled(self) -> str:
-        return "it is too early to tell" if self.newest < 2 * ANNEALING else self.progress.unsettled()
+        if self.newest < 2 * ANNEALING:
+            return "it is too early to tell"
+        return self.progress.unsettled(patient=self.newest < 6 * ANNEALING)
 
 
 class ReplayQ(Agent):
