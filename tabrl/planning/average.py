@@ -23,7 +23,7 @@ def average(dynamics: Dynamics, tolerance: float | None, effort: Effort) -> Esti
                 level = common_gain(dynamics.chain(policy).paying(relative), _finely(relative), effort)
             if level.converged or effort.exhausted:
                 return Estimate(gains, policy, error, converged and level.converged, later=relative - level.gains)
-    graph = Graph(dynamics)
+    graph, tolerance = Graph(dynamics), tolerance and tolerance / 5  # the errors of several steps add up
     looping, number = graph.end_components(np.ones(len(dynamics.pay), np.bool_))
     effort.spend(8 * dynamics.work)
     inside = graph.states_of(looping)
@@ -32,7 +32,8 @@ def average(dynamics: Dynamics, tolerance: float | None, effort: Effort) -> Esti
         best = _best_gains(graph, (looping, number), own, tolerance, effort)
         final = inside & (own.gains + own.error >= best.values - best.error)  # components that are not worth leaving
         bias = _best_bias(graph, looping & final[dynamics.owner], own, best, effort)
-    return best._replace(policy=bias.policy, converged=best.converged and not effort.exhausted, later=bias.values)
+    near = best.converged or bool(best.error.max() <= (tolerance or USUAL * dynamics.least_pay))
+    return best._replace(policy=bias.policy, converged=near and not effort.exhausted, later=bias.values)
 
 
 def _finely(relative: Floats) -> float | None:
@@ -59,9 +60,9 @@ def _best_gains(
         return Estimate(np.full(dynamics.states, gains[0]), own.policy, np.full(dynamics.states, error), own.converged)
     unpaid = Graph(dynamics.paying(np.zeros(len(dynamics.pay))))
     stop = np.where(inside, own.gains, -math.inf)
-    best = with_stops(unpaid, loops, stop, own.policy, tolerance and tolerance / 2, effort)
+    best = with_stops(unpaid, loops, stop, own.policy, tolerance, effort)
     # The error of a component's gain matters only as far as play may settle there.
-    high = with_stops(unpaid, loops, stop + own.error, own.policy, tolerance and tolerance / 4, effort)
+    high = with_stops(unpaid, loops, stop + own.error, own.policy, tolerance, effort)
     error = np.maximum(high.values + high.error - best.values, 0) + best.error
     return best._replace(error=error, converged=own.converged and best.converged and high.converged)
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from tabrl.core.arrays import Flags, Floats
 from tabrl.planning.accuracy import LONG_EPISODE, Estimate, backed_up, residual_goal
-from tabrl.planning.dynamics import Dynamics
+from tabrl.planning.dynamics import EPSILON, Dynamics
 from tabrl.planning.effort import Effort
 from tabrl.planning.graph import acyclic_order, places
 from tabrl.planning.improving import improve, made_to_end
+from tabrl.planning.linear import MOST_WORK
 from tabrl.planning.refining import refined
 from tabrl.planning.sweeps import Goal, modified_policy_iteration, sweep, sweep_once
 
@@ -66,11 +67,19 @@ def _lower_bound(gamma: float, values: Floats, best: Floats) -> Floats:
 def _solve_ordered(
     dynamics: Dynamics, gamma: float, tolerance: float | None, start: Floats, goal: Goal, effort: Effort
 ) -> Estimate:
-    values, policy, q, _ = improve(dynamics, gamma, start, None, goal, effort)
+    values, policy, q, exact = improve(dynamics, gamma, start, None, goal, effort)
     estimate = backed_up(dynamics, gamma, tolerance, values, q)
     if not estimate.converged and not effort.exhausted:
         better = refined(dynamics, gamma, tolerance, values, policy, goal(values), effort)
-        estimate = better if better.converged or better.error.max() <= estimate.error.max() else estimate
+        if better.converged or better.error.max() < min(estimate.error.max(), abs(values).max()):
+            estimate = better
+    if not estimate.converged and exact and not dynamics.has_choices:
+        # Episodes are too long for any Bellman error to tell. But each step of elimination loses only its own rounding.
+        sizes = dynamics.paying(MOST_WORK * EPSILON * abs(dynamics.pay) + 2 * dynamics.doubt)
+        with effort.aside():
+            bound = improve(sizes, gamma, np.zeros(len(q)), policy, lambda _: 0.0, effort)
+        if bound.exact and bound.values.max() < estimate.error.max():
+            return Estimate(values, policy, bound.values, False)
     if gamma == 1 or not estimate.converged or not (faint := _faint(dynamics, tolerance, estimate)).any():
         return estimate
     # Such values must still be found to several digits, as they show the way to a distant reward.

@@ -121,7 +121,9 @@ class Dynamics:
         return self._of_pairs(policy, np.arange(len(policy) + 1, dtype=np.uint32), np.empty(0, np.int64))
 
     def mixed(self, shares: Floats) -> "Dynamics":
-        """The dynamics of a policy that takes each pair with its share of the chance."""
+        """The dynamics of a policy that takes each pair with its share of the chance, or any if none has one."""
+        shares = shares + (np.bincount(self.owner, shares) == 0)[self.owner]
+        shares = shares / np.bincount(self.owner, shares)[self.owner]
         pairs = np.flatnonzero(shares)
         taken, begins = self.chain(pairs), np.searchsorted(pairs, self.rows)
         pay, doubt = (np.add.reduceat(shares[pairs] * part, begins[:-1]) for part in (taken.pay, taken.doubt))

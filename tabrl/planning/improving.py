@@ -9,7 +9,7 @@ from tabrl.core.arrays import Floats, Integers
 from tabrl.planning.dynamics import Dynamics
 from tabrl.planning.effort import Effort
 from tabrl.planning.graph import Graph
-from tabrl.planning.linear import Factors
+from tabrl.planning.linear import LEVELS, Factors
 from tabrl.planning.sweeps import Goal, sweep
 
 SWEEPS = 4  # in each round
@@ -109,6 +109,7 @@ class _Evaluator:
 
     def __init__(self, dynamics: Dynamics, gamma: float, effort: Effort) -> None:
         self.dynamics, self.gamma, self.effort, self.level, self.horizon = dynamics, gamma, effort, 0, 1e4
+        self.insisted = gamma < 1
 
     def __call__(
         self, policy: Integers, values: Floats, reduction: float, aim: float, noise: Floats
@@ -131,6 +132,10 @@ class _Evaluator:
         residual[abs(residual) <= noise / 2] = 0  # the rounding of huge values must not drown the others
         move = factors.solve(residual, reduction, aim / 2)
         self.level = factors.level
+        if not (doubtful or self.insisted) and abs(move).max() * chain.rounding > abs(chain.pay).max() / 100:
+            # Values so large that a step's reward is lost in their rounding can be found only by exact elimination.
+            self.level, self.insisted = len(LEVELS) - 1, True
+            return self(policy, values, reduction, aim, noise)
         if doubtful and abs(move).max() > self.horizon * abs(residual).max() / 100:
             self.horizon *= 8
         return values + move, policy, False

@@ -13,9 +13,10 @@ from tabrl.planning.dynamics import Dynamics, dot, signed
 from tabrl.planning.effort import Effort
 
 # What to try in turn: the least chance of a move that elimination keeps, and the work that it may take, in sweeps.
-LEVELS = (0.0, 6), (0.01, 30), (1.0, 30), (1e-3, 300), (1e-5, 2000), (0.0, 5000)
+LEVELS = (0.0, 6), (0.01, 30), (1.0, 30), (1e-3, 300), (1e-5, 2000), (0.0, 50_000)
+DIAGONAL = 2  # the level that keeps no moves, and so cannot fail
 FREE_WORK = 300_000
-MOST_ENTRIES = 200_000_000
+MOST_WORK, MOST_ENTRIES = 2_000_000_000, 50_000_000  # of one elimination: seconds, and a gigabyte
 RETURNED = 0.97  # the share of a dropped move that is taken to stay where it is; the rest is taken to end
 MOST_STEPS = 60
 
@@ -28,7 +29,7 @@ class Factors:
 
     def __init__(self, chain: Dynamics, gamma: float, effort: Effort, level: int = 0) -> None:
         self.chain, self.gamma, self.effort, self.level = chain, gamma, effort, level
-        self._factor(range(level, len(LEVELS)))
+        self._factor([*range(level, len(LEVELS)), DIAGONAL])
 
     @staticmethod
     def is_exact(level: int) -> bool:
@@ -59,6 +60,8 @@ class Factors:
 
         while not self.exact:
             x, left = _bicgstab(system, inverse, right, reduction, enough)
+            if abs(x).max() * chain.rounding > abs(right).max() / 100:  # so large that its residual is only rounding
+                left = 1.0
             x = x[:-1] + (x[-1] / (1 - gamma) if endless else 0)
             finer = [level for level, (least, _) in enumerate(LEVELS) if level and least < LEVELS[self.level][0]]
             if left <= max(reduction, 0.1) or self.effort.exhausted:
@@ -72,7 +75,9 @@ class Factors:
         states = self.chain.states
         for level in levels:
             least, sweeps = LEVELS[level]
-            most = int(min(sweeps * self.chain.work + FREE_WORK, max(self.effort.work_left, 30 * self.chain.work)))
+            most = int(
+                min(sweeps * self.chain.work + FREE_WORK, MOST_WORK, max(self.effort.work_left, 30 * self.chain.work))
+            )
             room = min(most, MOST_ENTRIES) + len(self.chain.to) + states
             lower, upper = ((np.zeros(states + 1, np.uint32), np.empty(room, np.uint32), np.empty(room)) for _ in "LU")
             arrays = *lower, *upper, np.empty(states)

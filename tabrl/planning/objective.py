@@ -95,7 +95,8 @@ class Objective:
         if effort.exhausted:
             return None
         estimate = self._estimate(_chain(mdp, condense(mdp), policy), None, effort)
-        return estimate.values[: mdp.states] if estimate.converged else None
+        near = estimate.converged or (not effort.exhausted and (estimate.error <= 1e-6 * abs(estimate.values)).all())
+        return estimate.values[: mdp.states] if near else None
 
     def q_with(self, mdp: MDP, steps_left: int) -> Floats:
         """The optimal q when so many steps are left. What it finds on the way is kept while the model lives."""

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from tabrl.core.arrays import Flags, Integers
-from tabrl.planning.accuracy import Estimate
-from tabrl.planning.dynamics import Dynamics
+from tabrl.planning.accuracy import USUAL, Estimate
+from tabrl.planning.dynamics import EPSILON, Dynamics
 from tabrl.planning.effort import Effort
 from tabrl.planning.gains import component_gains
 from tabrl.planning.graph import Graph
@@ -32,16 +32,22 @@ def total(dynamics: Dynamics, tolerance: float | None, effort: Effort) -> Estima
 
     # Some loops hold rewards. Shaped by the bias, one whose rewards and costs cancel pays nothing at any step.
     with effort.aside():
-        gains, error, relative, best, _ = component_gains(dynamics, looping, number, 0.0, effort)
+        gains, error, relative, best, _ = component_gains(
+            dynamics, looping, number, 1e-13 * dynamics.pay[looping].max(), effort
+        )
     rich, level = gains > error, (abs(gains) <= error) & graph.states_of(looping)
     potential = np.where(level, relative, 0)
     shaped = dynamics.shaped(1.0, potential) if level.any() else dynamics
     noise = np.where(level, 4 * error + 4 * dynamics.rounding * abs(potential).max(), 0)
     tight = looping & level[dynamics.owner] & (shaped.pay >= -noise[dynamics.owner] - shaped.doubt)
-    free = graph.end_components(free[0] | tight | (looping & rich[dynamics.owner]))
+    idle, free = free[0], graph.end_components(free[0] | tight | (looping & rich[dynamics.owner]))
     stop, staying = np.where(rich, 0, stop - potential), np.where(rich, best, staying)
     values, policy, bound, converged, *_ = with_stops(Graph(shaped), free, stop, staying, tolerance, effort)
-    values, bound = values + potential, bound + noise.sum()
+    # Merging states took the bias to be exact among them.
+    merging = float(np.linalg.norm(noise[graph.states_of(free[0] & ~idle)]))
+    converged &= merging <= (tolerance or USUAL * max(float(abs(potential).max()), dynamics.least_pay))
+    values += potential
+    bound += merging + EPSILON * abs(potential)
     if rich.any():
         values[graph.distances(graph.sure_to_reach(values > -math.inf)[1], rich) >= 0] = math.inf
     return Estimate(values, policy, bound, converged)

@@ -38,7 +38,7 @@ def long_run_shares(chain: Dynamics, start: Floats, tolerance: float) -> Floats:
     shares = start
     for horizon in 1e4, 1e6, 1e8, 1e10, 1e10, 1e10:
         before, shares = shares, _solved(chain, 1 - 1 / horizon, shares, tolerance)
-        shares /= shares.sum()
+        shares /= horizon if chain.ends.any() else shares.sum()
         if abs(shares - before).sum() <= tolerance:
             break
     return shares

@@ -80,6 +80,14 @@ def test_a_loop_whose_rewards_cancel_is_not_unbounded():
     assert found.converged and (found.values.tolist(), found.policy.tolist()) == ([8, 5], [0, 1])
 
 
+def test_a_policy_that_drifts_from_the_goal_for_10_to_the_30_steps():
+    field = tabrl.MDP.from_grid(["S" + "." * 59, *["." * 60] * 58, "." * 59 + "G"], goal_reward=-1, step_reward=-1)
+    shares = np.tile([0.4, 0.2, 0.1, 0.3], (field.states, 1))
+    steps = Objective().visits(field, shares).sum()
+    assert steps > 1e30 and Objective().value(field, shares)[0] == pytest.approx(-steps)
+    assert Objective(average=True).visits(tabrl.MDP.from_grid("S.G"), np.full(3, 2)).sum() < 1e-9
+
+
 def shaped_model(shape, states=6400):
     """Three actions of three outcomes each, with the states numbered at random. The last state ends some shapes."""
     rng, at, side = np.random.default_rng(0), np.arange(states)[:, None, None], math.isqrt(states)
