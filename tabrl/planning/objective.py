@@ -79,13 +79,13 @@ class Objective:
         report: Callable[[float], object] | None = None,
     ) -> Optimum:
         """The optimum, which has not `converged` if a limit is reached first. `report` is told the share done."""
-        dynamics = condense(mdp)
-        return self._optimum(mdp, dynamics, dynamics, method, tolerance, max_iterations, most_work, report)
+        effort, dynamics = Effort(whole("max_iterations", max_iterations, 1), most_work, report), condense(mdp)
+        return self._optimum(mdp, dynamics, dynamics, method, tolerance, effort)
 
-    def evaluate(self, mdp: MDP, policy: Integers | Floats, **options: Any) -> Optimum:
+    def evaluate(self, mdp: MDP, policy: Integers | Floats, tolerance: float | None = None, **limits: Any) -> Optimum:
         """As `solve`, but the values, gains and q are a policy's, and `policy` and `tied` are the actions it takes."""
         dynamics = condense(mdp)
-        result = self._optimum(mdp, dynamics, _chain(mdp, dynamics, policy), **options)
+        result = self._optimum(mdp, dynamics, _chain(mdp, dynamics, policy), None, tolerance, Effort(**limits))
         shares = policy if policy.ndim == 2 else policy[:, None] == np.arange(mdp.actions)
         return dataclasses.replace(result, policy=shares.argmax(axis=1), tied=shares > 0)
 
@@ -137,15 +137,12 @@ class Objective:
         mdp: MDP,
         dynamics: Dynamics,
         solved: Dynamics,
-        method: str | None = None,
-        tolerance: float | None = None,
-        max_iterations: int = 100_000,
-        most_work: float = math.inf,
-        report: Callable[[float], object] | None = None,
+        method: str | None,
+        tolerance: float | None,
+        effort: Effort,
     ) -> Optimum:
         """Solve `solved`, which is the model's `dynamics` or one policy's, and lay the answer out by row and column."""
         tolerance = None if tolerance is None else number("tolerance", tolerance, 0)
-        effort = Effort(whole("max_iterations", max_iterations, 1), most_work, report)
         if method is None:
             estimate = self._estimate(solved, tolerance, effort)
             _refuse_unbounded(mdp, estimate)
