@@ -196,7 +196,7 @@ def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
     return found
 
 
-_PYTHON_RESULTS = intrinsics.whole, int, float, bool, len, round, math.floor, math.ceil
+_PYTHON_RESULTS = intrinsics.whole, intrinsics.fractional, int, float, bool, len, round, math.floor, math.ceil
 
 
 def _gives_numpy(given: Any) -> bool:

@@ -109,7 +109,7 @@ def _mixed_item(items, index):  # type: ignore[no-untyped-def]
 
 
 def _inlined(builtin: Any, generate: Any, context: Any, *given: Any) -> Any:
-    """Numba compiles `int`, `min` and `max` as whole functions, for each set of types. Numbers need none."""
+    """Numba compiles `int`, `min` and the like as whole functions, for each set of types. Numbers need none."""
     plain = [types.unliteral(item) for item in given]
     if not all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in plain):
         function = context.resolve_value_type(builtin)
@@ -117,15 +117,14 @@ def _inlined(builtin: Any, generate: Any, context: Any, *given: Any) -> Any:
         return signature, lambda target, builder, _, args: target.get_function(function, signature)(builder, args)
     common = context.unify_types(*plain)
     result = types.int64 if builtin is int and not isinstance(common, types.Integer) else common
-    return result(*[common] * len(plain)), generate
+    return (types.float64 if builtin is float else result)(*[common] * len(plain)), generate
 
 
-@intrinsic
-def whole(typing_context: Any, x: Any) -> Any:
+def _conversion(builtin: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.cast(builder, args[0], signature.args[0], signature.return_type)
 
-    return _inlined(int, generate, typing_context, x)
+    return intrinsic(lambda typing_context, x: _inlined(builtin, generate, typing_context, x))
 
 
 def _extreme(builtin: Any, better: Any) -> Any:
@@ -136,8 +135,14 @@ def _extreme(builtin: Any, better: Any) -> Any:
     return intrinsic(lambda typing_context, a, b: _inlined(builtin, generate, typing_context, a, b))
 
 
+whole, fractional = _conversion(int), _conversion(float)
 # By the built-in function and the number of its arguments.
-BUILTINS = {(int, 1): whole, (min, 2): _extreme(min, operator.lt), (max, 2): _extreme(max, operator.gt)}
+BUILTINS = {
+    (int, 1): whole,
+    (float, 1): fractional,
+    (min, 2): _extreme(min, operator.lt),
+    (max, 2): _extreme(max, operator.gt),
+}
 
 
 @intrinsic

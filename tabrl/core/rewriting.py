@@ -137,7 +137,12 @@ def _adapt_call(editor: _Editor, statement: Any, function: Any) -> None:
     call = statement.value
     if not callable(function) or call.vararg:
         return
-    if function in (int, min, max) and not call.kws and (quick := intrinsics.BUILTINS.get((function, len(call.args)))):
+    text = any(isinstance(field(editor.definition(item), "value"), str) for item in call.args)  # float("inf")
+    if (
+        function in (int, float, min, max)
+        and not (call.kws or text)
+        and (quick := intrinsics.BUILTINS.get((function, len(call.args))))
+    ):
         statement.value = editor.call(statement, quick, *call.args)
     elif getattr(np, getattr(function, "__name__", ""), None) is function and not is_ours(editor.function.original):
         stored = [

@@ -122,6 +122,7 @@ class Objects(Base):
         reward = self.pay(action) + self.bonus() + self.settings.margin() - self.extra.fee + self.gear.value
         if self.style == "hard" and self.limit is None:
             reward += (0, -1.5, 2)[self.last.value] + doubled(dx) + np.clip(dy, 0, 1)
+        reward = min(reward + float(action == 1), float("inf"))
         self.earned += reward + DEFAULTS.margin() + np.sum(self.rates[1:]) + np.max(NEIGHBOURS[2])
         return self.state, reward, False, self.demand.total % 7 == 0, {"earned": self.earned}
 
