@@ -131,10 +131,10 @@ def _without(columns: list[Any], banned: Any, states: int, actions: int) -> list
     available = np.zeros((2, states * actions), np.bool_)
     available[:, columns[0]] = True
     available[1, columns[0][banned]] = False
-    before, now = (flags.reshape(states, actions).any(axis=1) for flags in available)
+    before, now = (np.flatnonzero(flags) // actions for flags in available)
     kept = available[1, columns[0]]
     columns = [column[kept] for column in columns]
-    if (stuck := (before & ~now)[columns[1]]).any():
+    if (stuck := np.isin(columns[1], np.setdiff1d(before, now))).any():
         raise TabrlError(
             f"state {columns[1][stuck.argmax()]} can be reached, but every action there is infinitely bad; "
             "allow one, or ban the actions that lead there"

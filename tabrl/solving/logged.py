@@ -17,7 +17,7 @@ from tabrl.planning.objective import Objective
 from tabrl.solving.caution import FEW, Choice, choose
 from tabrl.solving.evidence import Evidence
 
-CLEARLY = 0.05
+CLEARLY = 0.05  # the share by which a policy is clearly worse
 Z = 2.25  # standard errors; more than the normal 1.96, since rare events skew the errors and hide from their estimates
 
 
@@ -54,24 +54,12 @@ def improve(mdp: MDP, objective: Objective, seed: int = 0) -> Improvement:
             "episodes of this log end, so it has no average in the long run; "
             "ask for a gamma or a horizon, or name the column in truncated= if they were only cut short"
         )
-    rng, log, states = np.random.default_rng(seed), mdp.log, np.arange(mdp.states)
-    wary = practice = Evidence(mdp, objective, log.shares)
-    # What is in doubt depends on the policy, so look again with the first choice in hand. If that is still clearly
-    # worse than practice, then practice owes its worth to its mix, and keeping to its habits is no safe course.
-    for attempt in range(3):
-        choice = choose(practice, wary, rng, bold=attempt == 2)
-        counts = log.counts[states, choice.policy]
-        chosen = (choice.policy[:, None] == np.arange(mdp.actions)) * mdp.allowed * 1.0
-        # A departure's rows may have missed a turn that practice's show, so a few of those are counted with them.
-        doubted = (FEW / (counts + FEW) * (1 - counts / np.maximum(log.counts.max(axis=1), 1)))[:, None]
-        wary = Evidence(mdp, objective, (1 - doubted) * chosen + doubted * log.shares)
-        if attempt:
-            plain = Evidence(mdp, objective, chosen)
-            if plain.value >= practice.value - CLEARLY * abs(practice.value):
-                break
+    log, states = mdp.log, np.arange(mdp.states)
+    practice = Evidence(mdp, objective, log.shares)
+    choice, plain, wary = _chosen(mdp, practice, np.random.default_rng(seed))
     luck = _luck(wary, choice)
     unlucky = dataclasses.replace(plain.mdp, reward=plain.mdp.reward - luck[plain.pair // mdp.actions])
-    fair = min(objective.evaluate(unlucky, chosen), wary.result, key=lambda result: result.start_value)
+    fair = min(objective.evaluate(unlucky, plain.shares), wary.result, key=lambda result: result.start_value)
     # The truth is likely to lie between the log's own claim and that with every allowance made.
     spared = (wary.hazard() * (1 - log.shares))[states, choice.policy] / 2
     lowest = wary.value - float(wary.visits @ (luck + spared))
@@ -81,11 +69,35 @@ def improve(mdp: MDP, objective: Objective, seed: int = 0) -> Improvement:
         choice.policy,
         fair.q,
         fair.values,
-        counts,
+        log.counts[states, choice.policy],
         _widened(claims, wary),
         _widened(usual, practice, variance=_mixing(practice)),
         _widened(Bounded(*(claim - practice.value for claim in claims)), wary, practice, _mixing(practice)),
     )
+
+
+def _chosen(mdp: MDP, practice: Evidence, rng: np.random.Generator) -> tuple[Choice, Evidence, Evidence]:
+    """The choice, what the log says of it, and what it says when each departure is pooled with a little practice."""
+    counts, objective = practice.log.counts, practice.objective
+
+    def shares_of(choice: Choice) -> Floats:
+        return (choice.policy[:, None] == np.arange(mdp.actions)) * mdp.allowed * 1.0
+
+    def wary_of(choice: Choice) -> Evidence:
+        """A departure's rows may have missed a turn that practice's show, so a few of those are counted with them."""
+        rows = np.take_along_axis(counts, choice.policy[:, None], axis=1)
+        pooled = FEW / (rows + FEW) * (1 - rows / np.maximum(counts.max(axis=1, keepdims=True), 1))
+        return Evidence(mdp, objective, (1 - pooled) * shares_of(choice) + pooled * practice.shares)
+
+    # What is in doubt depends on the policy, so look again with a first choice in hand. If that is clearly worse than
+    # practice, then practice owes its worth to its mix, and keeping to its habits is no safe course.
+    wary = wary_of(choose(practice, practice, rng, bold=False))
+    for bold in False, True:
+        choice = choose(practice, wary, rng, bold)
+        plain, wary = Evidence(mdp, objective, shares_of(choice)), wary_of(choice)
+        if plain.value >= practice.value - CLEARLY * abs(practice.value):
+            break
+    return choice, plain, wary
 
 
 def _luck(now: Evidence, choice: Choice) -> Floats:
