@@ -37,12 +37,14 @@ class _Reading:
         self.roles = roles = Roles(self.table.headings, named)
         if not len(self.table.frame):
             raise TabrlError("there is a header but no rows")
-        self.is_log = is_log or not roles["next_state"] or bool(roles["episode"] and "probability" not in roles.named)
-        if self.is_log or (roles["count"] and "count" in roles.named):
-            if roles["probability"] and not (roles["next_state"] or roles["episode"] or is_log):
-                raise TabrlError("there are probabilities but no next state; say which column it is with next_state=")
+        in_episodes = not roles["next_state"] or bool(roles["episode"] and "probability" not in roles.named)
+        self.is_log = is_log or in_episodes
+        if roles["probability"] and not (roles["next_state"] or roles["episode"] or is_log):
+            raise TabrlError("there are probabilities but no next state; say which column it is with next_state=")
+        counted = bool(roles["count"]) and "count" in roles.named
+        if self.is_log or counted:
             roles["probability"] = []  # in a log, that is the chance of the action
-        if roles["probability"] or (self.is_log and "count" not in roles.named and not roles["next_state"]):
+        if (roles["probability"] or in_episodes) and not counted:
             roles["count"] = []
         roles.refuse_slips(["terminated", "truncated"] + ["probability"] * (not self.is_log))
         self._refuse_overlooked_endings()

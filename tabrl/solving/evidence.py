@@ -11,8 +11,8 @@ from tabrl.models.estimating import HABIT
 from tabrl.models.mdp import MDP
 from tabrl.planning.objective import Objective
 
-RUIN = 10  # a loss that no row shows is taken to be this many times an ordinary reward,
-SHUNNED = 3  # or this many over the share of rows, for what practice all but avoids: it may know why
+RUIN = 10  # a loss that no row shows is taken to be this many times an ordinary reward
+SHUNNED = 0.05  # below this share of the rows it grows, as practice may know why it avoids an action
 WILD = 3  # peers are wild if their variance is over this many times that of practice's habits
 PEERS = 100  # until an action has about this many rows in a state, its peers' rows say more of its risks than its own
 PRIOR = 10  # the same, for its ordinary noise
@@ -74,8 +74,8 @@ class Evidence:
         rows = np.maximum(self._among_peers(self.log.counts), 1)
         gains = self._among_peers(self.log.counts * self.mean(self.mdp.reward).clip(min=0)) / rows
         each = np.maximum(2 * gains - self.ordinary, self.ordinary) / rows  # what pays more may be staking more
-        shunned = SHUNNED / np.maximum(self.log.shares, rows[1] / self.log.rows)
-        return np.maximum(RUIN * each[0], np.maximum(RUIN, shunned) * each[1]) * self.mdp.allowed
+        rarer = np.maximum(1 / np.maximum(self.log.shares, rows[1] / self.log.rows) - 1 / SHUNNED, 0)
+        return np.maximum(RUIN * each[0], (RUIN + 3 * rarer) * each[1]) * self.mdp.allowed
 
     @functools.cached_property
     def ordinary(self) -> float:
