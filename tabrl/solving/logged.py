@@ -61,8 +61,9 @@ def improve(mdp: MDP, objective: Objective, seed: int = 0) -> Improvement:
     unlucky = dataclasses.replace(plain.mdp, reward=plain.mdp.reward - luck[plain.pair // mdp.actions])
     fair = min(objective.evaluate(unlucky, plain.shares), wary.result, key=lambda result: result.start_value)
     # The truth is likely to lie between the log's own claim and that with every allowance made.
-    spared = (wary.hazard() * (1 - log.shares))[states, choice.policy] / 2
-    lowest = wary.value - float(wary.visits @ (luck + spared))
+    spared = (wary.hazard() * (1 - log.shares))[states, choice.policy]
+    pooling = max(plain.value - wary.value, 0)  # the allowance for thin rows is itself a guess, so it is made twice
+    lowest = wary.value - pooling - float(wary.visits @ (luck + spared))
     claims = Bounded(fair.start_value, min(lowest, fair.start_value), plain.value)
     usual = Bounded(*[practice.value] * 3)
     return Improvement(
