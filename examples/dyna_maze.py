@@ -1,9 +1,13 @@
 """Sutton & Barto, figure 8.2: the more Dyna-Q plans, the fewer episodes it needs."""
 
+import warnings
+
 import numpy as np
 from matplotlib import pyplot
 
 import tabrl
+
+warnings.simplefilter("ignore", tabrl.TrainingWarning)  # the book's runs stop short of the optimum
 
 MAZE = tabrl.MDP.from_grid("""
     .......#G

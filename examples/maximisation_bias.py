@@ -1,10 +1,10 @@
 """Sutton & Barto, figure 6.5: Q-learning is lured left by the best of ten noisy losses, and Double Q is not."""
 
-import numpy as np
 from matplotlib import pyplot
 
 import tabrl
 
+RUNS = 1000
 A, B = range(2)
 LEFT, RIGHT = range(2)
 
@@ -30,16 +30,15 @@ class Lure(tabrl.World):
         return (self.state == B,)
 
 
-world = tabrl.make(Lure)
+settings = {"alpha": 0.1, "gamma": 1, "epsilon": 0.1}
+agents = {"Q-learning": tabrl.QLearning(**settings), "Double Q": tabrl.DoubleQ(**settings)}
+study = tabrl.compare(Lure, agents, runs=RUNS, episodes=300)
+
 figure, ax = pyplot.subplots(layout="constrained")
-for name, learner in {"Q-learning": tabrl.QLearning, "Double Q": tabrl.DoubleQ}.items():
-    runs = (
-        tabrl.train(world, learner(alpha=0.1, gamma=1, epsilon=0.1), episodes=300, seed=seed) for seed in range(1000)
-    )
-    left = 100 * np.mean([run.episodes.metrics["left"] for run in runs], axis=0)
+for name, left in zip(agents, 100 * study.metric_curves["left"].mean(axis=1), strict=True):
     print(f"{name}: left at most {left.max():.0f}% of the time, and {left[-20:].mean():.0f}% at the end")
     ax.plot(left, label=name)
 ax.axhline(5, color="black", linestyle="--", linewidth=1, label="optimal")
-ax.set(xlabel="episode", ylabel="% of 1,000 runs that go left", ylim=(0, 100))
+ax.set(xlabel="episode", ylabel=f"% of {RUNS:,} runs that go left", ylim=(0, 100))
 ax.legend()
 figure.savefig("maximisation_bias.png")
