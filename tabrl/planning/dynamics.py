@@ -13,7 +13,7 @@ from tabrl.core.primitives import prefetch
 from tabrl.models.mdp import MDP
 
 EPSILON = 2.0**-52
-LARGE = 8_000_000  # outcomes, beyond which it pays to count those of a policy before making room for them
+LARGE = 2_000_000  # outcomes, beyond which it pays to count those of a policy before making room for them
 signed: Any = np.int64  # in compiled code, `int` would leave an unsigned number unsigned
 
 
@@ -119,6 +119,18 @@ class Dynamics:
     def chain(self, policy: Integers) -> "Dynamics":
         """The dynamics of one policy."""
         return self._of_pairs(policy, np.arange(len(policy) + 1, dtype=np.uint32), np.empty(0, np.int64))
+
+    def amend(self, chain: "Dynamics", policy: Integers) -> "Dynamics":
+        """As `chain(policy)`, but written over an earlier one where that saves time."""
+        states = np.flatnonzero(policy != chain.origin)
+        if len(self.to) < LARGE / 10 or len(states) > self.states / 4:
+            return self.chain(policy)
+        new, begins = self.chain(policy[states]), chain.first[states]
+        if not np.array_equal(lengths := np.diff(new.first), chain.first[states + 1] - begins):
+            return self.chain(policy)
+        at = np.repeat(begins.astype(np.int64) - new.first[:-1], lengths) + np.arange(len(new.to))
+        chain.to[at], chain.weight[at], chain.pay[states], chain.doubt[states] = new.to, new.weight, new.pay, new.doubt
+        return replace(chain, origin=policy)
 
     def mixed(self, shares: Floats) -> "Dynamics":
         """The dynamics of a policy that takes each pair with its share of the chance, or any if none has one."""

@@ -46,6 +46,7 @@ def modified_policy_iteration(dynamics: Dynamics, gamma: float, goal: Goal, effo
     forgotten, whatever γ is (Puterman, 1994, sections 6.5 and 6.6).
     """
     values, q, policy = np.zeros(dynamics.states), dynamics.pay, dynamics.first_pairs()
+    chain: Dynamics | None = None
     rounds, crawls, span, mixes, endless = 0, 0, math.inf, True, not dynamics.ends.any()
     while True:
         best, improved = dynamics.greedy(q, policy)
@@ -57,8 +58,7 @@ def modified_policy_iteration(dynamics: Dynamics, gamma: float, goal: Goal, effo
         aim = max(aim, 2 * dynamics.rounding * float(abs(best).max()))
         if span <= aim or effort.exhausted or not mixes or crawls > 1 or rounds > MOST_ROUNDS:
             return values, q
-        if changed or not rounds:
-            chain = dynamics.chain(policy)
+        chain = dynamics.amend(chain, policy) if chain else dynamics.chain(policy)
         # The fewer actions change, the further it pays to follow the policy.
         share = 0.1 if span > before / 2 or not rounds else min(0.1, changed / dynamics.states)
         patience, rounds = 12 + 8 * dynamics.work / chain.work, rounds + 1

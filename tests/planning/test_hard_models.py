@@ -123,6 +123,13 @@ def test_no_shape_needs_more_than_a_few_thousand_sweeps(shape):
     assert earned == pytest.approx(mdp.from_start(objective.value(mdp, shares)))
 
 
+def test_a_large_model_that_mixes_fast_takes_few_sweeps():
+    moves, pay = shaped_model("random", 30_000)
+    found = Objective(0.9999).solve(mdp := tabrl.MDP.from_arrays(moves, pay), most_work=150 * len(mdp.after))
+    backup = (pay + 0.9999 * np.transpose([matrix @ found.values for matrix in moves])).max(axis=1)
+    assert found.converged and backup == pytest.approx(found.values, 1e-13)
+
+
 def test_work_is_limited_and_reported():
     mdp, shares = tabrl.MDP.from_arrays(*shaped_model("plane")), []
     best = Objective(0.999).solve(mdp, report=shares.append)
