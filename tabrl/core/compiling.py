@@ -149,8 +149,10 @@ def explained(error: BaseException) -> str:
     """One line on an error out of a user's code, compiled or not: which of their lines, and why."""
     if isinstance(error, CompileError):
         return str(error)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_library_file(frame.filename)]
-    place = lines.last_failure() or (lines.quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else "it")
+    # Compiled code leaves no frames, so any below the one that caught the error are those of Python code.
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if not _is_library_file(frame.filename)]
+    reported = lines.last_failure()
+    place = lines.quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else reported or "it"
     return f"{place} raised {type(error).__name__}" + (f": {error}" if str(error) else "")
 
 

@@ -223,6 +223,17 @@ def test_compiled_code_raises_at_the_line_where_it_would_differ(case, quoted):
     assert quoted in explained(raised.value)
 
 
+def test_a_python_error_is_not_blamed_on_an_earlier_compiled_one():
+    world = started(Rare(), 0)
+    world.case = 13
+    with pytest.raises(IndexError):
+        compiled(world.step, int)(0)
+    world.case = 4
+    with pytest.raises(ValueError) as raised:
+        world.step(0)
+    assert "math.sqrt" in explained(raised.value)
+
+
 def flat(self):
     self.a.flat[9] = 1
 
