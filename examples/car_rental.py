@@ -37,4 +37,5 @@ for number, ax in enumerate(axes.flat[:5]):
     policy = evaluated.q.argmax(axis=1)
 tabrl.plot.values(evaluated, axes[1, 2]).set_title("Its values")
 print("Values:", *(f"{evaluated.values[best.row((cars, cars))]:.4f} with {cars} at each lot" for cars in (0, 10, 20)))
+print(f"From a full lot to an empty one, move {best.act((20, 0))} one way or {best.act((0, 20))} the other.")
 figure.savefig("car_rental.png")

@@ -40,10 +40,11 @@ def test_the_testbed(printed):
 
 
 def test_car_rental(printed):
-    *policies, values = printed("car_rental")
+    *policies, values, moves = printed("car_rental")
     shortfalls = [shortfall for _, shortfall in policies]
     assert shortfalls == sorted(shortfalls, reverse=True) and shortfalls[3] > shortfalls[4] == 0
     assert values == [421.4141, 0, 574.9483, 10, 636.9896, 20]
+    assert moves == [5, -4]
 
 
 def test_the_gambler(printed):
