@@ -7,7 +7,7 @@ from benchmarks import measuring
 
 TABLES = (
     *("versus", "solvers", "deriving", "models", "learning", "continuous", "online", "logs", "quality"),
-    *("worlds", "sizes", "learners", "interfaces", "waiting", "studies", "memory"),
+    *("worlds", "sizes", "learners", "interfaces", "waiting", "compiling", "studies", "memory"),
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Print the benchmark tables, as Markdown.")

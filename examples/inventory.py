@@ -10,6 +10,7 @@ import tabrl
 
 PRICE, UNIT_COST, DELIVERY_FEE, HOLDING_COST, LOST_GOODWILL = 5.0, 2.0, 8.0, 0.2, 1.0
 CASE = 4  # units; orders are in whole cases
+DAYS = "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"
 WEEK = 0.7, 0.8, 0.9, 1.0, 1.3, 1.6, 0.7  # each day's demand, relative to the mean
 
 
@@ -20,6 +21,7 @@ class Inventory(tabrl.World):
     terminates = False
     metrics = ("lost_sales",)
     observed = "day", "stock"
+    level_names = {"day": DAYS}
 
     def __init__(self, capacity=40, demand=5.0):
         self.capacity, self.demand = capacity, float(demand)
@@ -46,4 +48,4 @@ class Inventory(tabrl.World):
 
     def describe(self, observation):
         day, stock = observation
-        return f"{['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'][day]}, {stock} in stock"
+        return f"{DAYS[day]}, {stock} in stock"

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import subprocess
@@ -9,6 +10,12 @@ os.environ["MPLBACKEND"] = "Agg"
 os.environ.pop("COLUMNS", None)
 os.environ.pop("DISPLAY", None)  # no test may open a window on the developer's own screen
 os.environ.pop("WAYLAND_DISPLAY", None)
+
+# Hypothesis draws on the constants of whichever modules happen to be imported, which would vary its cases.
+with contextlib.suppress(ImportError):
+    from hypothesis.internal.conjecture import providers
+
+    providers._get_local_constants = lambda: providers._local_constants
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)

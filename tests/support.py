@@ -52,7 +52,7 @@ def written(name, text):
 
 def assert_mean(samples, mean, error):
     """`error` is the standard error of the published figure; that of the samples is added to it."""
-    assert abs(np.mean(samples) - mean) < 4 * np.sqrt(error**2 + np.var(samples) / len(samples))
+    assert abs(np.mean(samples) - mean) <= 4 * np.sqrt(error**2 + np.var(samples) / len(samples))
 
 
 def random_arrays(seed, states=12, actions=3, negative=False):

@@ -8,7 +8,7 @@ import typer
 
 from tabrl.cli import options as o
 from tabrl.cli import solve
-from tabrl.cli.folders import Folder
+from tabrl.cli.folders import DERIVED, Folder
 from tabrl.core.errors import TabrlError, whole
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ def train(
     warnings.simplefilter("ignore", TrainingWarning)  # they are printed as notes
     flags = {"alpha": alpha, "gamma": gamma, "epsilon": epsilon, "initial_q": initial_q, "exploration": exploration}
     file = resume and located(resume)
-    home = file.parent if file and file.name == "run.npz" and (file.parent / "policy.csv").exists() else None
-    back = bool(home) and (out is None or out.resolve() == file.parent.resolve())  # type: ignore[union-attr]
-    folder = Folder(out or home, problem, overwrite or back) if out or home else None  # type: ignore[arg-type]
+    home = file.parent if file and (file != resume or (file.name == "run.npz" and _has_results(file.parent))) else None
+    back = bool(file and (out.resolve() / "run.npz" == file.resolve() if out else home))
+    folder = Folder(place, problem, overwrite or back) if (place := out or home) else None
     save = folder.save if folder else (lambda run: run.save(file)) if file else None
     if file:
         named = agent and ".py:" not in agent
@@ -79,6 +79,10 @@ def train(
     show(summary, files, json)
     if run.interrupted:
         raise typer.Exit(130)
+
+
+def _has_results(folder: Path) -> bool:
+    return any((folder / name).exists() for name in DERIVED)
 
 
 def _saved(file: Path, problem: str | None) -> Any:
@@ -120,7 +124,7 @@ def _saved_safely(run: "Run", save: Callable[["Run"], object] | None, path: Path
     if save and path:
         try:
             save(run)
-        except TabrlError as error:
+        except (TabrlError, OSError) as error:
             run.save(rescue)
             raise TabrlError(f"{error}; the run is saved as {rescue}") from error
         return {"run": path}

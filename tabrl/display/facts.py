@@ -1,11 +1,13 @@
 """Headings and lines, as text or as a table for a notebook. On a narrow terminal, text breaks only between words."""
 
 import html
+import os
 import shutil
 import textwrap
 from collections.abc import Mapping, Sequence
 
 GAP = "  "
+CONTINUED = " ^" if os.name == "nt" else " \\"  # ends a line of a command that goes on
 
 
 def _width() -> int:
@@ -22,7 +24,8 @@ def wrapped(text: str, first: str = "", joint: str = "") -> str:
 def as_text(facts: Mapping[str, str]) -> str:
     width = max(map(len, facts), default=0)
     return "\n".join(
-        wrapped(line, heading.ljust(width) + GAP, " \\" * line.startswith("tabrl ")) for heading, line in facts.items()
+        wrapped(line, heading.ljust(width) + GAP, CONTINUED * line.startswith("tabrl "))
+        for heading, line in facts.items()
     )
 
 

@@ -29,7 +29,7 @@ def as_rgb(frame: Any, scale: int | None = None, white: int = 1) -> AnyArray:
             f"a frame must be a (height, width) or (height, width, 3) array, not {np.shape(frame) or frame!r}"
         )
     brightest = pixels.max()
-    top = white if brightest <= white else 2 if brightest <= 2 else 255
+    top = white if brightest <= white else 2 if brightest <= 2 and pixels.ndim == 2 else 255
     if pixels.dtype != np.uint8 or top != 255:
         pixels = np.nan_to_num(pixels * (255 / top)).clip(0, 255).astype(np.uint8)
     pixels = np.atleast_3d(pixels)[..., :3]

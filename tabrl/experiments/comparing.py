@@ -1,6 +1,5 @@
 import collections
 import math
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.assessment import measure_of
 from tabrl.training.checkpoints import Checkpoints
-from tabrl.training.commands import agent_arguments, flags, objective_arguments, problem_arguments
+from tabrl.training.commands import agent_arguments, flags, joined, objective_arguments, problem_arguments
 from tabrl.training.run import PYTHON_STEP
 from tabrl.training.settings import as_agent, as_budget, as_objective, as_seed, choose_settings
 from tabrl.training.train import MAX_CHECKPOINTS
@@ -221,4 +220,4 @@ def _command(arguments: list[str] | None, named: dict[str, Any], rest: dict[str,
         )
         return f"tabrl.compare({subject}, {{{items}}}, {', '.join(f'{name}={value}' for name, value in rest.items())})"
     words = agent_arguments(",".join(agent.name for agent in families), merged)
-    return shlex.join(["tabrl", "compare", *arguments, *words, *flags(rest)])
+    return joined(["tabrl", "compare", *arguments, *words, *flags(rest)])

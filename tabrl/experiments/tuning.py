@@ -17,6 +17,7 @@ from tabrl.experiments.comparing import usual_agent
 from tabrl.experiments.job import run_seed
 from tabrl.experiments.pools import pool
 from tabrl.experiments.trials import Trials
+from tabrl.learners import ModelBased
 from tabrl.learners.agent import Agent
 from tabrl.problems.problem import as_problem
 from tabrl.states.actions import Actions
@@ -163,6 +164,9 @@ def _search(
                 study.enqueue_trial(opening | {"learner": learner, "gamma": search_space.GAMMAS.index(0.99)})
         default, top = learners[0].completed(usual_agent(runner.problem)), runner.top_reward()
         tried = [(default, mean_of(default))]  # tuning must never do worse
+        free = [*learners] == [*search_space.LEARNERS] and not (runner.metric or runner.is_optimal(tried[0][1]))
+        if free and trials > 1:  # nor worse than what `train` would pick
+            tried.append((ModelBased(), mean_of(ModelBased())))
         while len(tried) < trials and not ((sign < 0) == runner.problem.costs and runner.is_optimal(tried[-1][1])):
             trial = study.ask()
             agent = search_space.suggest(trial, learners, top)

@@ -1,10 +1,10 @@
 """All that the rest of tabrl needs to know about a problem, however it was given."""
 
+import contextlib
 import dataclasses
 import functools
 import math
 import os
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -49,7 +49,6 @@ OWN_OPTIONS = "masks", "max_episode_steps", "dimensions"
 Result = TypeVar("Result")
 
 _derived_lately: dict[Any, tuple[float, MDP | str]] = {}
-_building = threading.RLock()  # the global generators are seeded meanwhile
 
 
 class CompiledWorldError(Exception):
@@ -103,8 +102,13 @@ class Problem:
         """Started from the seed. Play only copies of it."""
         if self.source is None:
             return None
-        with _building, Generators(*[self.source][: not self.is_fixed]).seeded(derive(self.seed, "starting")):
-            return started(TableWorld(self.source) if isinstance(self.source, MDP) else self.source, self.seed)
+        world = TableWorld(self.source) if isinstance(self.source, MDP) else self.source
+        with (
+            contextlib.nullcontext()
+            if is_ours(type(world))
+            else Generators(world).seeded(derive(self.seed, "starting"))
+        ):
+            return started(world, self.seed)
 
     @property
     def why_python(self) -> str:
@@ -221,7 +225,7 @@ class Problem:
         if getattr(world.model, "__func__", None) is World.model:
             mdp = derive_model(self.source, most_work, report)  # type: ignore[arg-type]
         elif (mdp := world.model(min(most_work / 40, 5_000_000))) is None:
-            raise NoModelError("it has too many states to list")
+            raise NoModelError("its own model method gives none, as it does for too many states")
         return dataclasses.replace(
             mdp, action_names=tuple(world.action_names), dimensions=self.dimensions, costs=self.costs
         )
@@ -381,7 +385,7 @@ def _built(given: Any, seed: int, options: dict[str, Any]) -> Problem:
 
 def _made(given: Any, limit: int | None, options: dict[str, Any], seed: int) -> tuple[Any, bool]:
     """Returns the problem, and whether making it drew random numbers."""
-    with _building, building(seed) as world_drew, Generators().seeded(derive(seed, "loading")) as loading_drew:
+    with building(seed) as world_drew, Generators().seeded(derive(seed, "loading")) as loading_drew:
         maker = maker_of(given, limit)
         with Generators(maker).seeded(derive(seed, "building")) as drew:
             built = build(maker, options)

@@ -4,6 +4,7 @@ import contextlib
 import pickle
 import random
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ from tabrl.core.streams import derive, reseed
 DEPTH = 3  # how far inside an environment's attributes to look
 
 Generator = random.Random | np.random.RandomState | np.random.Generator
+
+_one_at_a_time = threading.RLock()  # threads share the global generators
 
 
 class Generators:
@@ -45,20 +48,21 @@ class Generators:
         It gives a function that says whether any has been drawn from.
         """
         bits: Any = np.random.bit_generator
-        before, plain_seed, plain_bits = self._states(), random.Random.seed, bits.randbits
+        with _one_at_a_time:
+            before, plain_seed, plain_bits = self._states(), random.Random.seed, bits.randbits
 
-        def seed_anyway(generator: random.Random, a: Any = None, version: int = 2) -> None:
-            plain_seed(generator, self._entropy.getrandbits(128) if a is None else a, version)
+            def seed_anyway(generator: random.Random, a: Any = None, version: int = 2) -> None:
+                plain_seed(generator, self._entropy.getrandbits(128) if a is None else a, version)
 
-        self.seed(seed)
-        fresh = self._states()
-        random.Random.seed, bits.randbits = seed_anyway, self._entropy.getrandbits  # type: ignore[assignment]
-        try:
-            yield lambda: pickle.dumps(fresh) != pickle.dumps(self._states())
-        finally:
-            random.Random.seed, bits.randbits = plain_seed, plain_bits  # type: ignore[method-assign]
-            for generator, state in zip(self.all, before, strict=False):
-                _put_back(generator, state)
+            self.seed(seed)
+            fresh = self._states()
+            random.Random.seed, bits.randbits = seed_anyway, self._entropy.getrandbits  # type: ignore[assignment]
+            try:
+                yield lambda: pickle.dumps(fresh) != pickle.dumps(self._states())
+            finally:
+                random.Random.seed, bits.randbits = plain_seed, plain_bits  # type: ignore[method-assign]
+                for generator, state in zip(self.all, before, strict=False):
+                    _put_back(generator, state)
 
 
 def _held_by(owner: Any, depth: int, seen: set[int]) -> Iterator[Generator]:

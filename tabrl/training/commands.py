@@ -1,6 +1,8 @@
 """The command that reproduces a result."""
 
+import os
 import shlex
+import subprocess
 from typing import Any
 
 import numpy as np
@@ -51,7 +53,12 @@ def train_command(arguments: list[str] | None, agent: Agent | None, asked: Objec
         words = ["problem", *([repr(agent)] if agent else []), *(f"{name}={value}" for name, value in given.items())]
         return f"tabrl.train({', '.join(words)})"
     words = [*map(str, arguments), *(agent_arguments(agent.name, agent.settings()) if agent else [])]
-    return shlex.join(["tabrl", "train", *words, *flags(given)])
+    return joined(["tabrl", "train", *words, *flags(given)])
+
+
+def joined(words: list[str]) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def flags(given: dict[str, Any]) -> list[str]:

@@ -77,7 +77,9 @@ def fit(
             report(share)
             if autosave and time.perf_counter() - saved > AUTOSAVE_SECONDS:
                 note()
-                with contextlib.suppress(TabrlError):  # a full disk must not end the run, which may yet be rescued
+                with contextlib.suppress(
+                    TabrlError, OSError
+                ):  # a full disk must not end the run, which may yet be rescued
                     autosave(run)
                 saved = time.perf_counter()
 

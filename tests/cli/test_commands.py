@@ -155,8 +155,8 @@ def test_no_result_is_lost_to_another_run_a_signal_or_a_kill():
 
 
 def test_a_run_that_cannot_go_where_it_should_is_rescued():
-    world = "import os\nclass Vandal:\n    reset = lambda self: 0\n    def step(self, _):\n"
-    world += "        os.makedirs('out/run.npz', exist_ok=True)\n        return 0, 1.0, True"
+    world = "import shutil\nclass Vandal:\n    reset = lambda self: 0\n    def step(self, _):\n"
+    world += "        shutil.rmtree('out', True), open('out', 'w')\n        return 0, 1.0, True"
     problem = f"{written('vandal.py', world)}:Vandal"
     finished = cli("train", problem, "--agent", "q-learning", "--set", "actions=3", "--steps", 9, "--out", "out")
     assert finished.returncode == 2 and tabrl.load(next(Path().glob("rescued-*.npz"))).steps == 9

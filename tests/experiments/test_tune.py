@@ -16,7 +16,7 @@ def test_it_finds_a_distant_reward_that_the_defaults_miss(scale):
 
     chain = tabrl.MDP.from_table(table_of(30, 3, move))
     assert tabrl.train(chain, "q-learning").exact.gap_closed < 0.5
-    assert tabrl.tune(chain).run.exact.gap_closed >= 0.99
+    assert tabrl.tune(chain, ["q-learning", "dyna-q"]).run.exact.gap_closed >= 0.99
 
 
 def test_the_winner_is_scored_on_fresh_seeds_whatever_the_workers():
