@@ -22,7 +22,7 @@ Members = dict[str, Any]  # each an array or a JSON value
 
 
 def write(path: FilePath, kind: str, members: Members) -> None:
-    arrays = {name: value for name, value in members.items() if isinstance(value, np.ndarray)}
+    arrays: Members = {name: value for name, value in members.items() if isinstance(value, np.ndarray)}
     header = {"format": kind, "version": VERSION} | {name: members[name] for name in members if name not in arrays}
     try:
         text = json.dumps(header, default=lambda value: value.tolist())

@@ -6,6 +6,7 @@ import hashlib
 import re
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from types import FunctionType
@@ -21,6 +22,7 @@ from tabrl.core.part import Part, block_of
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _entries: dict[str, Any] = {}
+_waits: list[float] = []
 _lock = threading.RLock()
 _TYPE_NAMES = {int: "int64", float: "float64", bool: "boolean"}
 
@@ -99,6 +101,7 @@ def _entry(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: bo
     if key not in _entries:
         with _lock:
             if key not in _entries:
+                began = time.perf_counter()
                 lines.listen()
                 result = cache.load(key)
                 if result is None:
@@ -106,7 +109,13 @@ def _entry(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: bo
                     result = _compile(key, kinds, build, long)
                     cache.store(key, result)
                 _entries[key] = result
+                _waits.append(time.perf_counter() - began)
     return _entries[key].entry_point
+
+
+def working_clock() -> float:
+    """Seconds, on a clock that stands still while code is compiled or loaded."""
+    return time.perf_counter() - sum(_waits)
 
 
 def _compile(key: str, kinds: tuple[Any, ...], build: Callable[..., Any], long: bool) -> Any:

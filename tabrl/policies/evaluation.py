@@ -83,7 +83,8 @@ def simulate(
 
     starts, listed = chosen_seeds(episodes, seed, seeds, 10)
     built, player = _prepared(problem, policy, actions, options)
-    first, before, rows = None, None, []
+    first = before = None
+    rows: list[tuple[Any, ...]] = []
     with moves(built.simulator(0, listed), player, starts.tolist(), built.cap) as played:
         for episode, age, _, action, reward, after, terminated, truncated in played:
             first, key = after if first is None else first, key_of(after)  # a problem may change its state in place

@@ -59,7 +59,7 @@ class Policy:
         states, width = terms.states, len(terms.actions.choices)
         if self.is_same_everywhere or not (problem.mdp and problem.observed.owns(states)):
             return np.full((1, width), 1 / width)
-        choices = self.on_model(problem)[problem.observed.examples]
+        choices: Any = self.on_model(problem)[problem.observed.examples]
         return choices if choices.ndim == 2 else np.eye(width)[choices]
 
 
@@ -302,7 +302,7 @@ def _checked_chances(chances: Mapping[Any, float], state: Any) -> Floats:
     return values / values.sum()
 
 
-def _best(values: Floats, allowed: Flags) -> Any:
+def _best(values: Any, allowed: Flags) -> Any:
     return np.where(allowed, np.fmax(values, -1e308), -np.inf).argmax(axis=-1)
 
 

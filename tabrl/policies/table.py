@@ -48,7 +48,7 @@ class PolicyTable:
             yield PolicyRow(self.terms.state_name(int(row)), name, float(self.values[at]), self._others(at))
 
     def _others(self, at: int) -> str:
-        others = (column for column in np.flatnonzero(self.tied[at]) if column != self.columns[at])
+        others = (column for column in np.flatnonzero(self.tied[at]).tolist() if column != self.columns[at])
         return ", ".join(map(self.terms.action_name, others))
 
     def head(self, count: int = SHOWN) -> list[PolicyRow]:
@@ -74,7 +74,7 @@ class PolicyTable:
             ours["action_name"] = [terms.action_names[column] for column in columns]
         ours |= {"value": self.values, **self.extras}
         ours["equally_good"] = [""] * len(self)
-        for at in np.flatnonzero(self.tied.sum(axis=1) > 1):
+        for at in np.flatnonzero(self.tied.sum(axis=1) > 1).tolist():
             ours["equally_good"][at] = self._others(at)
         if terms.has_words(self.rows):
             ours["description"] = [terms.state_name(row) for row in self.rows.tolist()]

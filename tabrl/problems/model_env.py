@@ -29,7 +29,7 @@ class Observed:
         seen, everyone = self.mdp.observations, np.arange(self.mdp.states)
         if seen is None:
             return Direct(self.mdp.states), everyone, everyone
-        states = Listed(seen) if isinstance(seen, np.ndarray) else Labelled(seen)
+        states: Labelled = Listed(seen) if isinstance(seen, np.ndarray) else Labelled(seen)
         leaders = states.first_alike()
         examples = np.flatnonzero(leaders == everyone)
         if len(examples) == len(everyone):
@@ -53,12 +53,12 @@ class Observed:
     def owns(self, states: StateMap) -> bool:
         """Whether a map has just these rows, as it does if it is a copy of ours or was saved and loaded."""
         ours: Any = self.states
-        if states is ours or states.__class__ is not ours.__class__ or states.count != ours.count:
-            return states is ours
-        theirs: Any = states
-        if isinstance(ours, Direct):
-            return bool(theirs.start == 0)
-        return bool(np.array_equal(theirs.keys, ours.keys) if isinstance(ours, Listed) else theirs.keys == ours.keys)
+        if states.__class__ is not ours.__class__ or states.count != ours.count or id(states) == id(ours):
+            return id(states) == id(ours)
+        if isinstance(states, Direct):
+            return states.start == 0
+        keys = getattr(states, "keys", None)
+        return bool(np.array_equal(keys, ours.keys) if isinstance(keys, np.ndarray) else keys == ours.keys)
 
     @property
     def hides(self) -> bool:

@@ -18,7 +18,7 @@ from tabrl.worlds.world import World
 
 RNG = "rng.state"
 WITH_SETTINGS = "with settings"  # marks a place that also holds the settings, as those of format 1 do
-PLAIN = numbers.Number | np.generic | np.ndarray | tuple | list | enum.Enum  # all that compiled code can change
+PLAIN = numbers.Number, np.generic, np.ndarray, tuple, list, enum.Enum  # all that compiled code can change
 
 
 def place_of(world: World, pristine: World) -> Snapshot:
@@ -56,7 +56,7 @@ def _misfit(name: str) -> TabrlError:
     return TabrlError(f"cannot resume: the problem's {name} is not as it was when the run was saved")
 
 
-def _at(world: World, name: str) -> Any:
+def _at(world: Any, name: str) -> Any:
     return functools.reduce(lambda holder, attribute: getattr(holder, attribute, None), name.split("."), world)
 
 

@@ -92,7 +92,7 @@ class Problem:
         try:
             return work(self)
         except CompiledWorldError as error:
-            self.memo["why python"] = explained(error.__cause__)
+            self.memo["why python"] = explained(error.__cause__ or error)
         return work(self)
 
     # How it is played.

@@ -25,7 +25,7 @@ class Generators:
 
     def __init__(self, *owners: Any) -> None:
         found: dict[int, Generator] = {}
-        for generator in (random._inst, np.random.mtrand._rand):  # type: ignore[attr-defined]
+        for generator in (random._inst, np.random.mtrand._rand):
             found[id(generator)] = generator
         seen: set[int] = set()
         for owner in owners:

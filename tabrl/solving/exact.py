@@ -123,7 +123,7 @@ class ExactScorer:
     @property
     def optimum(self) -> float | None:
         best = self.solved(self.objective)
-        return best and self._in_own_unit(best.start_value)
+        return self._in_own_unit(best.start_value) if best else None
 
     @property
     def random(self) -> float | None:
@@ -164,7 +164,7 @@ class ExactScorer:
         from scipy.sparse import csgraph, csr_array
 
         mdp, goes_on = self.mdp, ~self.mdp.terminated
-        owners = np.repeat(np.arange(mdp.states), np.diff(mdp.first[:: mdp.actions].astype(np.int64)))
+        owners = np.repeat(np.arange(mdp.states), np.diff(mdp.first[:: mdp.actions]).astype(np.int64))
         ends = owners[goes_on].astype(np.int32), mdp.after[goes_on].astype(np.int32)
         moves = csr_array((np.ones(len(ends[0])), ends), (mdp.states, mdp.states))
         distances = csgraph.dijkstra(moves, indices=np.flatnonzero(mdp.start), unweighted=True, min_only=True)

@@ -1,6 +1,7 @@
 """Putting a saved solution together again."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,12 @@ def solution_from(members: archive.Members, origin: Origin) -> Solution:
         raise ValueError("the model is missing")
     origin = dataclasses.replace(origin, model=None) if members["derived"] else origin
     shape = model.states, model.actions
-    kinds = {"q": (float, shape), "values": (float, shape[0]), "policy": (int, shape[0]), "tied": (bool, shape)}
+    kinds: dict[str, Any] = {
+        "q": (float, shape),
+        "values": (float, shape[0]),
+        "policy": (int, shape[0]),
+        "tied": (bool, shape),
+    }
     arrays = {name: np.reshape(members[name], size).astype(kind) for name, (kind, size) in kinds.items()}
     if len(actions.choices) != shape[1] or not ((arrays["policy"] >= 0) & (arrays["policy"] < shape[1])).all():
         raise ValueError("the policy does not fit the actions")

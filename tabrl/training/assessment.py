@@ -43,7 +43,7 @@ class Assessor:
 
     @property
     def measure(self) -> str:
-        return measure_of(self.exact and self.exact.objective, self.learned, self.problem.costs)
+        return measure_of(self.exact.objective if self.exact else None, self.learned, self.problem.costs)
 
     def value(self, policy: Policy, seed: int) -> float:
         if self.exact:

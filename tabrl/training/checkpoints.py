@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class Checkpointer:
         if self.may_score and policy.q.size > MOST_KEPT:
             self.taken.append((steps, episodes, self.score(policy)))
         else:
-            copies = {name: value.copy() for name, value in vars(policy).items() if isinstance(value, np.ndarray)}
+            copies: Any = {name: value.copy() for name, value in vars(policy).items() if isinstance(value, np.ndarray)}
             self.taken.append((steps, episodes, dataclasses.replace(policy, **copies)))
         if not self.length and len(self.taken) == 2 * self.count:
             self.taken, self.gap = self.taken[1::2], 2 * self.gap

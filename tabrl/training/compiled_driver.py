@@ -67,7 +67,7 @@ class CompiledDriver(Driver):
     def __init__(self, problem: Problem, states: StateMap, actions: ActionMap, step: Step, seed: int) -> None:
         super().__init__(states, step)
         world = problem.new_world(seed, fresh=True)
-        self.pristine = problem.world
+        self.pristine = problem.world or world
         if problem.mdp:  # it is played by its numbers, whatever the user calls its states and actions
             actions = ActionMap(range(problem.mdp.actions))
             if isinstance(states, Labelled):

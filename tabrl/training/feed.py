@@ -1,7 +1,6 @@
 """The step, fed from Python with one compiled call each time."""
 
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -77,7 +76,9 @@ class Feed:
         try:
             column = self._advance(number, reward, terminated, truncated, masked)
         except Exception as error:
-            if isinstance(reward, numbers.Real) and abs(reward) < 1e308:  # so the fault is in a user's learner
+            if (
+                isinstance(reward, int | float | np.floating | np.integer) and abs(reward) < 1e308
+            ):  # so the fault is in a user's learner
                 raise TabrlError(explained(error)) from error
             if not (isinstance(reward, np.ndarray) and reward.ndim and reward.size == 1):
                 raise self.stores.error(BAD_REWARD, str(reward)) from None

@@ -1,11 +1,11 @@
 """Driving a run through its budget: checkpoints, stopping once it has settled, saving on the way, and Ctrl-C."""
 
 import contextlib
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from tabrl.core.compiling import working_clock
 from tabrl.core.errors import TabrlError
 from tabrl.core.streams import derive
 from tabrl.display.progress import Progress, reporting
@@ -64,24 +64,24 @@ def fit(
 ) -> "Run":
     """Train the run in place. Ctrl-C ends that early, and keeps what was learned."""
     assessor = _assessor(run, budget, checkpoints) if checkpoints else None
-    checkpointer = assessor and checkpointer_for(run, budget, checkpoints, assessor)
+    checkpointer = checkpointer_for(run, budget, checkpoints, assessor) if assessor else None
     with driving(run) as driver, reporting(progress, "training") as report:
-        began = saved = time.perf_counter()
+        began = saved = working_clock()
         before = run.seconds
 
         def note() -> None:
-            run.seconds, run.place = before + time.perf_counter() - began, driver.place()
+            run.seconds, run.place = before + working_clock() - began, driver.place()
 
         def tick(share: float) -> None:
             nonlocal saved
             report(share)
-            if autosave and time.perf_counter() - saved > AUTOSAVE_SECONDS:
+            if autosave and working_clock() - saved > AUTOSAVE_SECONDS:
                 note()
                 with contextlib.suppress(
                     TabrlError, OSError
                 ):  # a full disk must not end the run, which may yet be rescued
                     autosave(run)
-                saved = time.perf_counter()
+                saved = working_clock()
 
         try:
             play_through(run, driver, budget, checkpointer, tick)

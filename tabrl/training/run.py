@@ -171,7 +171,7 @@ class Run(Result):
         problem = self._problem
         if not (problem and problem.mdp and problem.observed.owns(self.states)):
             return None
-        return ~problem.observed.any_of(problem.mdp.allowed.any(axis=1))
+        return ~problem.observed.any_of(problem.mdp.allowed).any(axis=1)
 
     def policy_table(self) -> PolicyTable:
         """The greedy action in each state that training visited, in the problem's own words."""

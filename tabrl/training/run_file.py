@@ -32,7 +32,9 @@ def members_of(run: "Run") -> Members:
     state = Stores(run.states, run.step).snapshot()
     public = {"q": np.where(policy.allowed, policy.q, -np.inf), "visits": run.visits}
     # The learner's own arrays are left out where they would only repeat these.
-    state = {name: value for name, value in state.items() if not np.array_equal(value, public.get(name))}
+    state = {
+        name: value for name, value in state.items() if not (name in public and np.array_equal(value, public[name]))
+    }
     objectives = {name: value and vars(value) for name in ("asked", "objective") for value in [getattr(settings, name)]}
     fixed = run.has_problem and run.problem.mdp and run.problem.observed.owns(run.states)
     return {
@@ -72,8 +74,8 @@ def parts_of(members: Members, origin: Origin, own: Problem | None) -> tuple[Set
     if q.shape != values.shape:
         raise MisfitError("q")
     np.copyto(values, q, where=step.learner.allowed()[: states.count])
-    names = (tuple(map(str, words[name])) for name in ("dimensions", "action_names"))
-    return settings, Terms(states, settings.actions, *names, bool(words["costs"])), step  # type: ignore[arg-type]
+    dimensions, action_names = (tuple(map(str, words[name])) for name in ("dimensions", "action_names"))
+    return settings, Terms(states, settings.actions, dimensions, action_names, bool(words["costs"])), step
 
 
 def restore_course(run: "Run", members: Members) -> None:

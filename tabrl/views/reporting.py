@@ -99,7 +99,9 @@ def _solution_page(solution: Solution, against: Mapping[str, Any]) -> dict[str, 
     facts, logged = solution.facts(), isinstance(solution, LogSolution)
     settings = {name: facts.pop(name) for name in ("problem", "source", "method") if name in facts}
     plots: Plots = (
-        {"Logged rows behind each recommendation": functools.partial(plot.coverage, solution)} if logged else {}
+        {"Logged rows behind each recommendation": functools.partial(plot.coverage, solution)}
+        if isinstance(solution, LogSolution)
+        else {}
     )
     timed = ["The best action changes as time runs out; the policy shown is for the first step."] * bool(
         solution.horizon

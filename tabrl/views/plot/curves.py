@@ -41,7 +41,7 @@ def curve(result: Run | Study, metric: str | None = None, ax: Axes | None = None
             ".-"[len(points) >= 30 :],
             label="while training",
         )
-        objective, costs, unit = result.scorer and result.scorer.objective, result.terms.costs, "steps"
+        objective, costs, unit = result.scorer.objective if result.scorer else None, result.terms.costs, "steps"
     if objective and objective.gamma == 1 and not (objective.average or metric):  # the curve is of plain totals
         _optimum(ax, result)
     _leave_out_the_plunge(ax)
@@ -98,7 +98,7 @@ def _bands(ax: Axes, study: Study, places: Any, curves: Floats, fixed: bool = Fa
 
 
 def _optimum(ax: Axes, result: Run | Study) -> None:
-    optimum = result.optimum if isinstance(result, Study) else result.scorer and result.scorer.optimum
+    optimum = result.optimum if isinstance(result, Study) else result.scorer.optimum if result.scorer else None
     if optimum is not None:
         ax.axhline(optimum, label=f"optimum {figure(optimum, digits=4)}", **OPTIMUM)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from tabrl.core.arrays import Floats, Integers
+from tabrl.core.arrays import AnyArray, Floats, Integers
 from tabrl.core.errors import TabrlError, unknown
 from tabrl.core.numbers import figure
 from tabrl.policies.table import PolicyTable
@@ -106,8 +106,8 @@ def view_of(table: PolicyTable, x: str | None, y: str | None, panels: str | None
     if not shown.any():
         raise TabrlError(f"no state that is listed has {', '.join(held)}")
     rows = np.flatnonzero(shown)
-    sides = (_within(dimensions[name], rows) if name else None for name in (x, y, panels))
-    return View(*sides, rows, f"at {', '.join(held)}" if held else "")  # type: ignore[arg-type]
+    up, apart = (_within(dimensions[name], rows) if name else None for name in (y, panels))
+    return View(_within(dimensions[x], rows), up, apart, rows, f"at {', '.join(held)}" if held else "")
 
 
 def _within(dimension: Dimension, rows: Integers) -> Dimension:
@@ -122,7 +122,7 @@ def _information(codes: Integers, columns: Integers, weights: Floats) -> float:
     return float((joint[joint > 0] * np.log(joint[joint > 0] / apart[joint > 0])).sum())
 
 
-def heat_map(view: View, numbers: Floats, ax: Axes | None, **style: Any) -> tuple[list[Axes], Any]:
+def heat_map(view: View, numbers: AnyArray, ax: Axes | None, **style: Any) -> tuple[list[Axes], Any]:
     """Draws `numbers`, one for each of the view's rows. Returns the panels, and an image for the colour bar."""
     assert view.y
     count = len(view.panels.levels) if view.panels else 1

@@ -67,7 +67,7 @@ def policy(
         import pandas as pd
 
         actions = heat_maps.Dimension("action", places, pd.Index(names, dtype=object))
-        sides = {"x": actions, "y": view.x} if view.x.is_text else {"y": actions}
+        sides: Any = {"x": actions, "y": view.x} if view.x.is_text else {"y": actions}
         return heat_maps.heat_map(view._replace(**sides), places, ax, **style)[0][0]
     drawn, image = heat_maps.heat_map(view, places, ax, **style)
     every = -(-len(used) // 16)

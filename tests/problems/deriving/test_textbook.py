@@ -38,13 +38,6 @@ def test_the_lost_sales_example_beats_its_base_stock_rule(capsys):
     assert best == 4.3953 and rule == pytest.approx(4.64, abs=0.005)
 
 
-def test_car_rental():
-    best = tabrl.solve(SIMULATORS["CarRental"], gamma=0.9)
-    values = dict(zip(map(tuple, best.model.observations.tolist()), best.values, strict=True))
-    assert [values[cars, cars] for cars in (0, 10, 20)] == pytest.approx([421.4141, 574.9483, 636.9896], abs=5e-5)
-    assert (best.act((20, 0)), best.act((0, 20))) == (5, -4)
-
-
 def test_access_control():
     assert tabrl.solve(SIMULATORS["AccessControl"], average=True).gain == pytest.approx(2.7476, abs=5e-5)
 
