@@ -146,13 +146,13 @@ class ReplayQ(Agent):
 
     lam: Option[float] = option(0.8, 0, 1)
     replays: Option[int] = option(2, 0, 1000)
-    gap: Option[float] = option(0.1, 0, 0.99)
+    gap: Option[float] = option(0.25, 0, 0.99)
 
     name = "replay-q"
     learner = ReplayLearner
     step_cost = 5
     defaults = tile_defaults = {
-        "alpha": Exponential(0.3, 0.15, steps=ANNEALING),
+        "alpha": Exponential(0.3, 0.04, steps=5 * ANNEALING),
         "gamma": 0.995,
         "epsilon": Exponential(0.1, 0.01, steps=ANNEALING),
     }
