@@ -24,8 +24,8 @@ from tabrl.display.frames import as_rgb, stamped
 from tabrl.display.progress import reporting
 from tabrl.display.video import recording, with_totals
 from tabrl.learners.table import filled
+from tabrl.problems.building import as_problem
 from tabrl.problems.making import is_file, is_maker
-from tabrl.problems.problem import as_problem
 from tabrl.problems.recognising import gymnasium_class
 from tabrl.states.base import StateMap
 from tabrl.states.cells import Axis, Cells, NotWholeError

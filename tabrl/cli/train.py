@@ -98,7 +98,7 @@ def _fresh(
     problem: str | None, name: str | None, settings: list[str] | None, flags: dict[str, str | None], **rest: Any
 ) -> Any:
     from tabrl.experiments.comparing import usual_agent
-    from tabrl.problems.problem import as_problem
+    from tabrl.problems.building import as_problem
     from tabrl.training.train import train
 
     if problem is None:
@@ -135,7 +135,7 @@ def _saved_safely(run: "Run", save: Callable[["Run"], object] | None, path: Path
 
 def show(summary: "Summary", files: dict[str, Path], json: bool) -> None:
     from tabrl.display.facts import as_text, wrapped
-    from tabrl.policies.table import SHOWN
+    from tabrl.policies.listing import SHOWN
 
     if json:
         o.print_json(summary.to_data(), files)

@@ -19,7 +19,8 @@ from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Budget
 from tabrl.planning.objective import Objective
-from tabrl.problems.problem import Problem, as_problem
+from tabrl.problems.building import as_problem
+from tabrl.problems.problem import Problem
 from tabrl.solving.exact import ExactScorer
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States

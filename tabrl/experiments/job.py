@@ -22,7 +22,7 @@ from tabrl.core.streams import derive
 from tabrl.learners.schedules import Budget
 from tabrl.planning.objective import Objective
 from tabrl.policies.evaluation import as_policy
-from tabrl.policies.policy import FunctionPolicy
+from tabrl.policies.function import FunctionPolicy
 from tabrl.problems.problem import Problem
 from tabrl.solving.exact import ExactScorer
 from tabrl.states.actions import Actions

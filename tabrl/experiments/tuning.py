@@ -19,7 +19,7 @@ from tabrl.experiments.pools import pool
 from tabrl.experiments.trials import Trials
 from tabrl.learners import ModelBased
 from tabrl.learners.agent import Agent
-from tabrl.problems.problem import as_problem
+from tabrl.problems.building import as_problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.run import Run

@@ -11,11 +11,14 @@ from tabrl.core.arrays import Floats, Integers
 from tabrl.core.errors import TabrlError, whole
 from tabrl.core.scripts import CODE, load_name
 from tabrl.display.progress import Progress, reporting
+from tabrl.policies.function import FunctionPolicy
+from tabrl.policies.listing import around, bare
 from tabrl.policies.playing import episode_seeds, moves
-from tabrl.policies.policy import FunctionPolicy, Policy, TablePolicy, checked_shares
+from tabrl.policies.policy import Policy, checked_shares
 from tabrl.policies.scores import Score, score
-from tabrl.policies.table import around, bare
-from tabrl.problems.problem import Problem, as_problem
+from tabrl.policies.tabular import TablePolicy
+from tabrl.problems.building import as_problem
+from tabrl.problems.problem import Problem
 from tabrl.states.actions import Actions, Members
 from tabrl.states.listed import Nowhere
 from tabrl.states.named import Named, key_of

@@ -15,7 +15,8 @@ from tabrl.core.fingerprint import is_ours
 from tabrl.core.part import Part, clone
 from tabrl.core.primitives import first_observation, transition, vector
 from tabrl.core.streams import Stream, derive
-from tabrl.policies.policy import Policy, TablePolicy
+from tabrl.policies.policy import Policy
+from tabrl.policies.tabular import TablePolicy
 from tabrl.problems.problem import CompiledWorldError, Problem
 from tabrl.problems.seeding import Generators
 from tabrl.problems.simulators import EnvSimulator, Simulator

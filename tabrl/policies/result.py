@@ -8,9 +8,9 @@ from tabrl.core.files import FilePath
 from tabrl.display.facts import as_html, as_text
 from tabrl.display.progress import Progress, reporting
 from tabrl.policies.evaluation import Seeds, chosen_seeds
-from tabrl.policies.policy import TablePolicy
+from tabrl.policies.listing import PolicyTable
 from tabrl.policies.scores import Score, score
-from tabrl.policies.table import PolicyTable
+from tabrl.policies.tabular import TablePolicy
 from tabrl.problems.origin import Origin
 from tabrl.problems.problem import Problem
 from tabrl.states.terms import Terms

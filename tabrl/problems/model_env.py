@@ -52,13 +52,11 @@ class Observed:
 
     def owns(self, states: StateMap) -> bool:
         """Whether a map has just these rows, as it does if it is a copy of ours or was saved and loaded."""
-        ours: Any = self.states
-        if states.__class__ is not ours.__class__ or states.count != ours.count or id(states) == id(ours):
-            return id(states) == id(ours)
-        if isinstance(states, Direct):
-            return states.start == 0
-        keys = getattr(states, "keys", None)
-        return bool(np.array_equal(keys, ours.keys) if isinstance(keys, np.ndarray) else keys == ours.keys)
+        ours = self.states
+        if states is ours or states.__class__ is not ours.__class__ or states.count != ours.count:
+            return states is ours
+        given, known = states.to_data(), ours.to_data()
+        return bool(np.array_equal(given["keys"], known["keys"])) if isinstance(ours, Listed) else given == known
 
     @property
     def hides(self) -> bool:

@@ -13,10 +13,12 @@ from tabrl.core import archive
 from tabrl.core.errors import TabrlError, whole
 from tabrl.core.streams import derive
 from tabrl.models.mdp import MDP
+from tabrl.problems.building import OWN_OPTIONS, as_problem
 from tabrl.problems.making import gymnasium_id, is_file, is_maker
-from tabrl.problems.problem import OWN_OPTIONS, Problem, as_problem
+from tabrl.problems.problem import Problem
 from tabrl.problems.recognising import gymnasium_class
 from tabrl.states.actions import ActionMap, Members, choose_actions
+from tabrl.worlds.world import World
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Origin:
             faithful = isinstance(given, str) or not problem.refusal
             if faithful and None not in by_id.options.values() and (mdp is None or _same(mdp, by_id.rebuild())):
                 return by_id
-        options = _settings(given) if guessed else options
+        options = _settings(problem.source if isinstance(given, World) else given) if guessed else options
         return dataclasses.replace(origin, options=_all_written(options), model=mdp)
 
     def to_members(self) -> archive.Members:

@@ -1,10 +1,8 @@
 """All that the rest of tabrl needs to know about a problem, however it was given."""
 
-import contextlib
 import dataclasses
 import functools
 import math
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -14,24 +12,19 @@ import numpy as np
 from gymnasium import spaces
 
 from tabrl.core.compiling import explained
-from tabrl.core.errors import TabrlError, flag, whole
-from tabrl.core.fingerprint import fingerprint, is_ours
+from tabrl.core.errors import TabrlError, whole
+from tabrl.core.fingerprint import is_ours
 from tabrl.core.part import clone
 from tabrl.core.primitives import first_observation
 from tabrl.core.streams import derive
 from tabrl.models.mdp import MDP
-from tabrl.problems.deriving import NoModelError, derive_model, dimension_names, own_step_limit
-from tabrl.problems.making import build, gymnasium_id, is_file, is_maker, maker_of
+from tabrl.problems.deriving import NoModelError, dimension_names, own_step_limit
 from tabrl.problems.model_env import Observed
+from tabrl.problems.modelling import model_of
 from tabrl.problems.recognising import (
-    NeedsPythonError,
-    beneath_recorders,
     coordinates,
     gymnasium_class,
     inner_limit,
-    recognise,
-    replaced_in,
-    unwrap,
 )
 from tabrl.problems.seeding import Generators
 from tabrl.problems.simulators import EnvSimulator, ModelSimulator, Simulator, WorldSimulator
@@ -40,15 +33,11 @@ from tabrl.states.base import StateMap
 from tabrl.states.terms import Terms
 from tabrl.worlds.env import WorldEnv, picture_of
 from tabrl.worlds.table_world import TableWorld
-from tabrl.worlds.world import Preset, World, as_space, building, started, why_python
+from tabrl.worlds.world import Preset, World, as_space, started, why_python
 
 DEFAULT_CAP = 10_000  # on the steps of an episode, for a problem with no limit of its own
-MOST_REMEMBERED = 1_000_000  # outcomes of a derived model that is kept for the next call
-OWN_OPTIONS = "masks", "max_episode_steps", "dimensions"
 
 Result = TypeVar("Result")
-
-_derived_lately: dict[Any, tuple[float, MDP | str]] = {}
 
 
 class CompiledWorldError(Exception):
@@ -68,7 +57,7 @@ class Problem:
     limit: int | None
     masks: bool
     refusal: str  # why it may not run compiled, as far as that is known without compiling
-    drawn: bool  # whether building it drew random numbers, so that another seed gives another problem
+    rebuild: Callable[[int], "Problem"] | None  # from another seed, if building it drew random numbers
     memo: dict[Any, Any] = field(default_factory=dict)  # what is costly to find out, and the same for every seed
 
     def __getstate__(self) -> dict[str, Any]:
@@ -78,9 +67,14 @@ class Problem:
 
     def for_seed(self, seed: int) -> "Problem":
         """The problem that a run with this seed faces."""
-        if self.drawn and seed != self.seed:
-            return as_problem(self.given, seed, **self.options)
+        if self.rebuild and seed != self.seed:
+            return self.rebuild(seed)
         return self if self.is_fixed or seed == self.seed else dataclasses.replace(self, seed=seed)
+
+    @property
+    def drawn(self) -> bool:
+        """Whether another seed builds another problem."""
+        return self.rebuild is not None
 
     @property
     def is_fixed(self) -> bool:
@@ -103,11 +97,9 @@ class Problem:
         if self.source is None:
             return None
         world = TableWorld(self.source) if isinstance(self.source, MDP) else self.source
-        with (
-            contextlib.nullcontext()
-            if is_ours(type(world))
-            else Generators(world).seeded(derive(self.seed, "starting"))
-        ):
+        if is_ours(type(world)):
+            return started(world, self.seed)
+        with Generators(world).seeded(derive(self.seed, "starting")):
             return started(world, self.seed)
 
     @property
@@ -199,36 +191,10 @@ class Problem:
             return self.mdp
         tried, found = self.memo.get("model", (-1.0, None))
         if not isinstance(found, MDP) and most_work > tried:
-            self.memo["model"] = tried, found = self._remembered(most_work, report)
+            self.memo["model"] = tried, found = model_of(self, most_work, report)
         if isinstance(found, str):
             raise NoModelError(found)
         return found
-
-    def _remembered(self, most_work: float, report: Callable[[float], object] | None) -> tuple[float, MDP | str]:
-        """The work that was allowed, and the model or why there is none. A loop over seeds finds that out once."""
-        key = None if self.drawn else (fingerprint(self.source), self.dimensions)
-        tried, found = _derived_lately.get(key, (-1.0, ""))
-        if isinstance(found, MDP) or most_work <= tried:
-            return tried, found
-        try:
-            found = self._derived(most_work, report)
-        except NoModelError as error:
-            found = str(error)
-        if key and (isinstance(found, str) or len(found.after) < MOST_REMEMBERED):
-            if len(_derived_lately) > 16:
-                _derived_lately.clear()
-            _derived_lately[key] = most_work, found
-        return most_work, found
-
-    def _derived(self, most_work: float, report: Callable[[float], object] | None) -> MDP:
-        world: Any = self.world
-        if getattr(world.model, "__func__", None) is World.model:
-            mdp = derive_model(self.source, most_work, report)  # type: ignore[arg-type]
-        elif (mdp := world.model(min(most_work / 40, 5_000_000))) is None:
-            raise NoModelError("its own model method gives none, as it does for too many states")
-        return dataclasses.replace(
-            mdp, action_names=tuple(world.action_names), dimensions=self.dimensions, costs=self.costs
-        )
 
     @property
     def observed(self) -> Observed:
@@ -337,68 +303,6 @@ class Problem:
         if self.world or self._wraps_world:
             return picture_of(self.world or inner.world) is not None
         return hasattr(inner, "render") or hasattr(inner, "to_pix")
-
-
-def as_problem(given: Any, seed: int = 0, /, **options: Any) -> Problem:
-    """`seed` reaches whatever is drawn while the problem is built."""
-    options = {name: value for name, value in options.items() if value is not None or name not in OWN_OPTIONS}
-    if isinstance(given, Problem):
-        return _built(given.given, seed, given.options | options) if options else given.for_seed(seed)
-    given = os.fspath(given) if isinstance(given, os.PathLike) else given
-    if not isinstance(given, str) or options or is_file(given) or ":" in given:
-        return _built(given, seed, options)
-    spec = gymnasium.registry[given if given in gymnasium.registry else gymnasium_id(given)]
-    known = _by_name.get(given)
-    if known is None or known[0] is not spec or replaced_in(known[1].env):
-        known = spec, _built(given, seed, options)
-    if known[1].is_fixed and not known[1].refusal:
-        _by_name[given] = known
-    return known[1]
-
-
-# Reading Taxi's table takes as long as two million steps on it. Runs play copies, so compiled problems can be shared.
-_by_name: dict[str, tuple[Any, Problem]] = {}
-
-
-def _built(given: Any, seed: int, options: dict[str, Any]) -> Problem:
-    masks, limit, dimensions = map(options.get, OWN_OPTIONS)
-    if dimensions is not None:
-        names = dimensions.split(",") if isinstance(dimensions, str) else dimensions
-        options = options | {"dimensions": tuple(str(name).strip() for name in names)}
-    limit = None if limit is None else whole("max_episode_steps", limit, 1, 10**15)
-    own = {name: value for name, value in options.items() if name not in OWN_OPTIONS}
-    built, drawn = _made(given, limit, own, seed) if isinstance(given, str) or is_maker(given) else (None, False)
-    built = build(maker_of(given), own) if built is None else built
-    env, outer, source, refusal = None, None, built, ""
-    if not isinstance(built, MDP | World):
-        env, outer = unwrap(built)
-    # Every action of Taxi is legal, so its mask is only advice.
-    masks = gymnasium_class(getattr(env, "unwrapped", None)) != "TaxiEnv" if masks is None else flag("masks", masks)
-    if env is not None:
-        source, refusal = _recognised(env, masks)
-    elif isinstance(built, World) and built.max_episode_steps:
-        outer = whole("max_episode_steps", built.max_episode_steps, 1)
-    own_limit = min(filter(None, [outer, inner_limit(env)]), default=None)
-    spec = None if env is None else getattr(built, "spec", None)
-    return Problem(given, options, seed, source, env, spec, own_limit, masks, refusal, drawn).limited(limit)
-
-
-def _made(given: Any, limit: int | None, options: dict[str, Any], seed: int) -> tuple[Any, bool]:
-    """Returns the problem, and whether making it drew random numbers."""
-    with building(seed) as world_drew, Generators().seeded(derive(seed, "loading")) as loading_drew:
-        maker = maker_of(given, limit)
-        with Generators(maker).seeded(derive(seed, "building")) as drew:
-            built = build(maker, options)
-            drawn = drew() or world_drew()
-        return built, drawn or loading_drew()
-
-
-def _recognised(env: Any, masks: bool) -> tuple[MDP | World | None, str]:
-    inside = beneath_recorders(env)
-    try:
-        return recognise(inside, masks), "" if inside is env else f"the wrapper {type(env).__name__} records its steps"
-    except NeedsPythonError as reason:
-        return None, str(reason)
 
 
 def _space(holder: Any, name: str) -> Any:

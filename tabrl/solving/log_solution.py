@@ -8,8 +8,8 @@ import numpy as np
 from tabrl.core import archive
 from tabrl.core.arrays import Integers
 from tabrl.core.numbers import with_interval
-from tabrl.policies.policy import TablePolicy
-from tabrl.policies.table import PolicyTable
+from tabrl.policies.listing import PolicyTable
+from tabrl.policies.tabular import TablePolicy
 from tabrl.solving.logged import Bounded
 from tabrl.solving.solution import Solution
 

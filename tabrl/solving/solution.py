@@ -12,9 +12,9 @@ from tabrl.core.files import FilePath
 from tabrl.core.numbers import counted, figure
 from tabrl.planning.objective import Objective
 from tabrl.planning.optimum import Optimum
-from tabrl.policies.policy import TablePolicy
+from tabrl.policies.listing import PolicyTable
 from tabrl.policies.result import Result
-from tabrl.policies.table import PolicyTable
+from tabrl.policies.tabular import TablePolicy
 from tabrl.problems.model_env import Observed
 from tabrl.problems.origin import Origin
 from tabrl.problems.problem import Problem

@@ -11,8 +11,9 @@ from tabrl.models.mdp import MDP
 from tabrl.planning.objective import Objective
 from tabrl.planning.optimum import Optimum
 from tabrl.policies.evaluation import as_policy, shares_in
+from tabrl.problems.building import as_problem
 from tabrl.problems.deriving import NoModelError
-from tabrl.problems.problem import Problem, as_problem
+from tabrl.problems.problem import Problem
 from tabrl.solving.log_solution import LogSolution
 from tabrl.solving.logged import improve
 from tabrl.solving.solution import Solution

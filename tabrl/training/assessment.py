@@ -7,8 +7,9 @@ import numpy as np
 from tabrl.core.arrays import Floats
 from tabrl.planning.objective import Objective
 from tabrl.policies.playing import episode_seeds
-from tabrl.policies.policy import Policy, TablePolicy
+from tabrl.policies.policy import Policy
 from tabrl.policies.scores import score
+from tabrl.policies.tabular import TablePolicy
 from tabrl.problems.problem import Problem
 from tabrl.solving.exact import ExactScorer
 from tabrl.training.checkpoints import Marks

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.arrays import Floats, Integers
-from tabrl.policies.policy import TablePolicy
+from tabrl.policies.tabular import TablePolicy
 
 MOST_KEPT = 100_000  # values of a table, beyond which a checkpoint is scored at once rather than copied
 

@@ -76,10 +76,8 @@ class Feed:
         try:
             column = self._advance(number, reward, terminated, truncated, masked)
         except Exception as error:
-            if (
-                isinstance(reward, int | float | np.floating | np.integer) and abs(reward) < 1e308
-            ):  # so the fault is in a user's learner
-                raise TabrlError(explained(error)) from error
+            if isinstance(reward, float | np.number) or (type(reward) is int and reward.bit_length() < 1000):
+                raise TabrlError(explained(error)) from error  # the fault is in a user's learner
             if not (isinstance(reward, np.ndarray) and reward.ndim and reward.size == 1):
                 raise self.stores.error(BAD_REWARD, str(reward)) from None
             return self.step(observation, reward.item(), terminated, truncated, mask)

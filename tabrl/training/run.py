@@ -19,10 +19,11 @@ from tabrl.display.progress import Progress
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Budget
 from tabrl.planning.objective import Objective
-from tabrl.policies.policy import Policy, TablePolicy
+from tabrl.policies.listing import PolicyTable
+from tabrl.policies.policy import Policy
 from tabrl.policies.result import Result
 from tabrl.policies.scores import Episodes
-from tabrl.policies.table import PolicyTable
+from tabrl.policies.tabular import TablePolicy
 from tabrl.problems.origin import Origin
 from tabrl.problems.problem import Problem
 from tabrl.solving.exact import ExactScorer, ExactValues

@@ -8,7 +8,8 @@ from tabrl.learners.agent import Agent
 from tabrl.planning.objective import Objective
 from tabrl.policies.evaluation import as_policy
 from tabrl.policies.policy import Policy
-from tabrl.problems.problem import Problem, as_problem
+from tabrl.problems.building import as_problem
+from tabrl.problems.problem import Problem
 from tabrl.solving.solve import solve_log
 from tabrl.states.actions import Actions
 from tabrl.states.base import StateMap

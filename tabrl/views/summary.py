@@ -3,10 +3,11 @@
 from typing import Any
 
 from tabrl.core.numbers import figure
+from tabrl.policies.function import FunctionPolicy
 from tabrl.policies.playing import episode_seeds
-from tabrl.policies.policy import FunctionPolicy
 from tabrl.policies.scores import Score, score
-from tabrl.problems.problem import Problem, as_problem
+from tabrl.problems.building import as_problem
+from tabrl.problems.problem import Problem
 from tabrl.training.run import Run
 
 EPISODES = 1000

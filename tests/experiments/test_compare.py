@@ -12,7 +12,7 @@ from support import Corridor, Walk, cli, output, python, random_mdp, table_of, w
 import tabrl
 from tabrl.experiments.job import Design, Job, work_elsewhere
 from tabrl.learners.schedules import Budget
-from tabrl.problems.problem import as_problem
+from tabrl.problems.building import as_problem
 
 AGENTS = {"Q": tabrl.QLearning(0.5, 1, 0.1), "SARSA": tabrl.Sarsa(0.5, 1, 0.1)}
 

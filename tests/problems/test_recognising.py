@@ -9,7 +9,7 @@ from gymnasium.envs.toy_text import FrozenLakeEnv, blackjack
 from support import Walk, assert_mean, play
 
 import tabrl
-from tabrl.problems.problem import as_problem
+from tabrl.problems.building import as_problem
 
 
 class Generous(FrozenLakeEnv):

@@ -5,7 +5,7 @@ import pytest
 from support import assert_mean, random_episodes
 
 import tabrl
-from tabrl.problems.problem import as_problem
+from tabrl.problems.building import as_problem
 from tabrl.views.summary import reference_score
 from tabrl.worlds.smartcab.city import OFFENCES, City
 from tabrl.worlds.smartcab.revised import breach

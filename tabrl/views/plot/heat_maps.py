@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from tabrl.core.arrays import AnyArray, Floats, Integers
 from tabrl.core.errors import TabrlError, unknown
 from tabrl.core.numbers import figure
-from tabrl.policies.table import PolicyTable
+from tabrl.policies.listing import PolicyTable
 from tabrl.views.plot.axes import axes_for, plain
 
 MOST_PANELS = 8

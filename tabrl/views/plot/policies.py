@@ -10,8 +10,8 @@ from matplotlib.ticker import EngFormatter, LogFormatter, MaxNLocator
 
 from tabrl.core.arrays import Floats
 from tabrl.models.mdp import MDP
+from tabrl.policies.listing import PolicyTable
 from tabrl.policies.result import Result
-from tabrl.policies.table import PolicyTable
 from tabrl.solving.log_solution import LogSolution
 from tabrl.solving.solution import Solution
 from tabrl.training.run import Run
