@@ -10,10 +10,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent.resolve()
 # bettermdptools pins an older NumPy than the others accept.
-PEERS = {"current": ["gymnasium", "jax", "quantecon", "table-rl"], "bettermdptools": ["bettermdptools"]}
-PEERS["solvers"] = ["quantecon==0.13.1", "stormpy==2.0.0", "numba==0.68.1", "numpy==2.5.5", "scipy==1.18.1"]
-
-baseline: Path | None = None
+PEERS = {
+    "current": ["gymnasium==1.4.0", "jax==0.10.2", "jaxlib==0.10.2", "numpy==2.4.6", "table-rl==0.3.0"],
+    "bettermdptools": ["bettermdptools==0.9.0", "gymnasium==1.3.0", "numpy==1.26.4"],
+    "solvers": ["quantecon==0.13.1", "stormpy==2.0.0", "numba==0.68.1", "numpy==2.5.5", "scipy==1.18.1"],
+}
 
 warnings.simplefilter("ignore")  # short runs warn that they have learned nothing
 

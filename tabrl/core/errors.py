@@ -12,7 +12,11 @@ Real = TypeVar("Real", int, float)
 
 
 class TabrlError(ValueError):
-    """Bad input. The message is one line that names the cause and, where there is one, the remedy."""
+    """Bad input. The message is one line that names the cause and, where there is one, the remedy.
+
+    >>> issubclass(tabrl.TabrlError, ValueError)
+    True
+    """
 
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:

@@ -25,7 +25,8 @@ def write_video(path: FilePath, frames: Iterable[Any], totals: Iterable[float] |
         shows its step, reward and total.
     fps: frames a second.
 
-    >>> write_video("blink.gif", [np.eye(4), 1 - np.eye(4)], fps=2)
+    >>> import numpy as np
+    >>> tabrl.write_video("blink.gif", [np.eye(4), 1 - np.eye(4)], fps=2)
     2
     """
     count = 0

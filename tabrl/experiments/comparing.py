@@ -11,7 +11,7 @@ from tabrl.core.files import FilePath
 from tabrl.core.keeping import set_aside
 from tabrl.core.scripts import CODE, load_name
 from tabrl.display.progress import Progress, reporting
-from tabrl.experiments.job import Design, Job, run_seed
+from tabrl.experiments.job import Design, Job, actions_or_any, run_seed
 from tabrl.experiments.pools import pool
 from tabrl.experiments.running import run_all
 from tabrl.experiments.study import Study
@@ -78,7 +78,8 @@ def compare(
     names = [*variants, *policies]
     runs, budget = whole("runs", runs, 1, MAX_RUNS // len(names)), as_budget(steps, episodes)
     if not any(budget):
-        budget = choose_settings(problem, usual, None, None, states, actions)[0].budget
+        listed = actions if variants else actions_or_any(problem, actions)
+        budget = choose_settings(problem, usual, None, None, states, listed)[0].budget
         budget = Budget(max(budget.steps // 10, 20 * budget.episodes))
     gammas = {agent.completed(usual).gamma for agent in variants.values()}
     shared = asked or (

@@ -47,6 +47,11 @@ def run_seed(seed: int, run: int) -> int:
     return derive(seed, "run", run) % 2**48
 
 
+def actions_or_any(problem: Problem, actions: Actions) -> Actions:
+    """A fixed policy, unlike a learner, needs no list of actions."""
+    return 1 if actions is None and problem.spaces[1] is None else actions
+
+
 @dataclass(frozen=True)
 class Design:
     """What all the jobs of a study share."""
@@ -83,7 +88,8 @@ class Job:
 
     def _chosen_for(self, problem: Problem) -> tuple[Settings, StateMap]:
         design, sizes = self.design, (size or None for size in self.budget)
-        return choose_settings(problem, self.agent, *sizes, design.states, design.actions, design.asked)  # type: ignore
+        actions = design.actions if self.policy is None else actions_or_any(problem, design.actions)
+        return choose_settings(problem, self.agent, *sizes, design.states, actions, design.asked)  # type: ignore
 
     @functools.cached_property
     def points(self) -> AnyArray:

@@ -47,7 +47,10 @@ class Option(Generic[Value]):
 
 
 def option(default: Any, low: float = -math.inf, high: float = math.inf) -> Any:
-    """A setting of an agent, with its bounds. A default of None means that the value is worked out later."""
+    """A setting of an agent, with its bounds. A default of None means that the value is worked out later.
+
+    >>> bonus: float = tabrl.option(0.5, low=0)  # as an attribute of an agent
+    """
     return dataclasses.field(default=default, metadata={"bounds": (low, high)})
 
 

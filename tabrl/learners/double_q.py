@@ -30,6 +30,8 @@ class DoubleQ(Agent):
         Q₁(s, a) += α [r + γ Q₂(s', argmax Q₁(s', ·)) − Q₁(s, a)], or the reverse, by a coin toss
 
     `run.q` is the mean of the two. Van Hasselt (2010); Sutton & Barto, section 6.7.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.DoubleQ(alpha=0.1), steps=1000)
     """
 
     name = "double-q"

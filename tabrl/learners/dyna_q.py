@@ -21,6 +21,8 @@ class DynaQ(Agent):
 
     The book keeps only the last outcome, which is the same in a deterministic world and wrong in any other.
     Sutton (1990); Sutton & Barto, section 8.2.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.DynaQ(planning_steps=20), steps=1000)
     """
 
     planning_steps: Option[int] = option(10, 0, 100_000)

@@ -46,6 +46,8 @@ class DynaQPlus(Agent):
 
     The bonus adds up over 1 / (1 − γ) steps, so κ is (1 − γ) / 50 unless given. Old outcomes fade from its model by
     exp(−τ / memory). Sutton (1990); Sutton & Barto, section 8.3.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.DynaQPlus(planning_steps=20), steps=1000)
     """
 
     planning_steps: Option[int] = option(10, 0, 100_000)

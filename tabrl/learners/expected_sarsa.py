@@ -14,6 +14,8 @@ class ExpectedSarsa(Agent):
         Q(s, a) += α [r + γ Σ π(a'|s') Q(s', a') − Q(s, a)]
 
     Van Seijen et al. (2009); Sutton & Barto, section 6.6.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.ExpectedSarsa(alpha=0.5, epsilon=0.1), steps=1000)
     """
 
     name = "expected-sarsa"

@@ -100,7 +100,10 @@ class _UpperBound(Explorer):
 
 @dataclass(frozen=True)
 class Softmax:
-    """Choose each action with a chance in proportion to exp(Q / temperature). The temperature may be a schedule."""
+    """Choose each action with a chance in proportion to exp(Q / temperature). The temperature may be a schedule.
+
+    >>> agent = tabrl.Sarsa(exploration=tabrl.Softmax(0.5))
+    """
 
     temperature: Setting = 1.0
 
@@ -116,7 +119,10 @@ class Softmax:
 
 @dataclass(frozen=True)
 class UCB:
-    """Choose the highest Q + c √(ln N(s) / N(s, a)), untried actions first (Sutton & Barto, eq. 2.10)."""
+    """Choose the highest Q + c √(ln N(s) / N(s, a)), untried actions first (Sutton & Barto, eq. 2.10).
+
+    >>> agent = tabrl.QLearning(exploration=tabrl.UCB(2))
+    """
 
     c: Setting = 1.0
 

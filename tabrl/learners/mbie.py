@@ -29,10 +29,14 @@ class MBIELearner(OptimisticLearner):
         for index in range(model.pairs):
             best = max(best, table.q[split(model.tried[index], table)])
         row = 0
-        while row < len(table.q) and (model.first_into[row] or table.best[row] < self.initial_q):
+        while row < len(table.q) and self.has_met(row):
             row += 1
         self.queue_all(abs(best - self.best_known) / self.horizon)
         self.best_known, self.unseen = best, row < len(table.q)
+
+    def has_met(self, row: int) -> bool:
+        self.table.refresh(row)
+        return self.model.first_into[row] != 0 or self.table.best[row] < self.initial_q
 
     def backup(self, pair: int) -> float:
         model, rewards = self.model, self.rewards

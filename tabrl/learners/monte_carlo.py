@@ -44,6 +44,8 @@ class MonteCarlo(Agent):
     By default α is 1/n^0.6, so that the returns of early policies fade; `VisitCount()` gives their plain average.
     ε starts at 1: where steps cost, a policy that is greedy too soon learns to end its episodes in the nearest hole,
     and that spoils the return of every step towards the goal. Sutton & Barto, section 5.4.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.MonteCarlo(epsilon=0.2), steps=1000)
     """
 
     first_visit: Option[bool] = option(True)

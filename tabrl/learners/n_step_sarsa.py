@@ -36,6 +36,8 @@ class NStepSarsa(Agent):
         Q(s, a) += α [r₁ + γ r₂ + … + γⁿ Q(sₙ, aₙ) − Q(s, a)]
 
     Sutton & Barto, section 7.2.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.NStepSarsa(n=4), steps=1000)
     """
 
     n: Option[int] = option(4, 1, 10_000)

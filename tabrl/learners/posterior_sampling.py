@@ -87,6 +87,8 @@ class PosteriorSampling(Agent):
     A share of chance that shrinks with n goes to an outcome never seen, valued optimistically. Each draw gets
     `planning_steps` sweeps of value iteration. `run.q` solves the mean model; alpha has no effect.
     Strens (2000); Osband, Russo and Van Roy (2013).
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.PosteriorSampling(gamma=0.95), steps=1000)
     """
 
     planning_steps: Option[int] = option(10, 1, 10_000)

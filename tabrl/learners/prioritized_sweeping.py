@@ -20,6 +20,8 @@ class PrioritizedSweeping(Agent):
         Q(s, a) = Σ p̂(s'|s, a) [r̂ + γ max Q(s', ·)], for the pairs most out of date, if by more than `threshold`
 
     Moore and Atkeson (1993); Sutton & Barto, section 8.4.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.PrioritizedSweeping(planning_steps=5), steps=1000)
     """
 
     planning_steps: Option[int] = option(10, 0, 100_000)

@@ -18,6 +18,8 @@ class QLambda(Agent):
         δ = r + γ max Q(s', ·) − Q(s, a);  e(s, a) = 1;  Q += α δ e;  e *= γ λ if a' is greedy, else 0
 
     `lam` is λ. Watkins (1989); Sutton & Barto, section 12.10.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.QLambda(lam=0.8), steps=1000)
     """
 
     lam: Option[float] = option(0.8, 0, 1)

@@ -13,6 +13,8 @@ class QLearning(Agent):
         Q(s, a) += α [r + γ max Q(s', ·) − Q(s, a)]
 
     Watkins (1989); Sutton & Barto, section 6.5.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.QLearning(alpha=0.1, gamma=0.99, epsilon=0.1), steps=1000)
     """
 
     name = "q-learning"

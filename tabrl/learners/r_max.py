@@ -24,6 +24,8 @@ class RMax(Agent):
     `r_max` starts at 1 unless given, and rises if a reward exceeds it. `known` follows from the budget unless given.
     It plans by prioritized sweeping, down to `threshold` times the range of the rewards, and has no use for alpha or
     initial_q. `run.q` solves its model with no optimism. Brafman and Tennenholtz (2002).
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.RMax(known=10), steps=1000)
     """
 
     known: Option[int | None] = option(None, 1, 10**9)

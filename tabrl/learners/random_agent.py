@@ -16,7 +16,10 @@ class RandomLearner(Learner):
 
 
 class RandomAgent(Agent):
-    """The baseline: any allowed action, uniformly, in training and afterwards. It learns nothing."""
+    """The baseline: any allowed action, uniformly, in training and afterwards. It learns nothing.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.RandomAgent(), steps=1000)
+    """
 
     name = "random"
     learner = RandomLearner

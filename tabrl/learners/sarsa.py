@@ -15,6 +15,8 @@ class Sarsa(Agent):
         Q(s, a) += α [r + γ Q(s', a') − Q(s, a)]
 
     Rummery and Niranjan (1994); Sutton & Barto, section 6.4.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.Sarsa(alpha=0.1, epsilon=0.1), steps=1000)
     """
 
     name = "sarsa"

@@ -15,6 +15,8 @@ class SarsaLambda(Agent):
         δ = r + γ Q(s', a') − Q(s, a);  e(s, a) = 1;  Q += α δ e;  e *= γ λ
 
     `lam` is λ. Singh and Sutton (1996); Sutton & Barto, section 12.7.
+
+    >>> run = tabrl.train("FrozenLake-v1", tabrl.SarsaLambda(lam=0.8), steps=1000)
     """
 
     lam: Option[float] = option(0.8, 0, 1)

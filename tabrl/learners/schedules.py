@@ -55,13 +55,19 @@ class _Ramp:
 
 
 class Linear(_Ramp):
-    """From `start` to `end` in a straight line, over a `share` of the budget or a number of `steps` or `episodes`."""
+    """From `start` to `end` in a straight line, over a `share` of the budget or a number of `steps` or `episodes`.
+
+    >>> agent = tabrl.QLearning(epsilon=tabrl.Linear(1, 0.05, episodes=500))
+    """
 
     word = "linear"
 
 
 class Exponential(_Ramp):
-    """From `start` to `end` by a constant factor, over a `share` of the budget or a number of `steps` or `episodes`."""
+    """From `start` to `end` by a constant factor, over a `share` of the budget or a number of `steps` or `episodes`.
+
+    >>> agent = tabrl.QLearning(epsilon=tabrl.Exponential(1, 0.01, 0.8))
+    """
 
     word = "exponential"
 
@@ -73,7 +79,10 @@ class Exponential(_Ramp):
 
 @dataclass(frozen=True)
 class VisitCount:
-    """max(end, start / n^power) at the nth visit: to the state and action for alpha, to the state otherwise."""
+    """max(end, start / n^power) at the nth visit: to the state and action for alpha, to the state otherwise.
+
+    >>> agent = tabrl.QLearning(alpha=tabrl.VisitCount(power=0.7))
+    """
 
     start: float = 1.0
     end: float = 0.0

@@ -204,7 +204,13 @@ class MDP:
 
     @classmethod
     def from_csv(cls, path: FilePath, start: Hashable | None = None, **options: Any) -> "MDP":
-        """As `from_file`. The columns are state, action, next_state, reward and, if need be, probability."""
+        """As `from_file`. The columns are state, action, next_state, reward and, if need be, probability.
+
+        >>> with open("lamp.csv", "w") as file:
+        ...     print("state,action,next_state,reward", "off,press,on,1", "on,press,off,0", sep="\n", file=file)
+        >>> MDP.from_csv("lamp.csv").states
+        2
+        """
         return cls.from_file(path, start=start, **options)
 
     @classmethod

@@ -39,7 +39,7 @@ class Objective:
     (states, actions) probabilities. `most_work` limits the visits to outcomes, each of which takes about 1 ns.
 
     >>> import tabrl
-    >>> corridor, objective = tabrl.MDP.from_grid("S.G"), Objective(gamma=0.5)
+    >>> corridor, objective = tabrl.MDP.from_grid("S.G"), tabrl.Objective(gamma=0.5)
     >>> print(objective, objective.solve(corridor).start_value)
     return discounted at 0.5 0.5
     """

@@ -16,7 +16,7 @@ from tabrl.models.mdp import MDP
 from tabrl.problems import adapters
 from tabrl.problems.model_env import observation_of
 from tabrl.problems.seeding import Generators
-from tabrl.states.actions import ActionMap
+from tabrl.states.actions import ActionMap, flat
 from tabrl.worlds.env import picture_of
 from tabrl.worlds.world import World
 
@@ -117,7 +117,7 @@ class WorldSimulator(Simulator):
         return _own(first_observation(self._reset())), self._mask()
 
     def step(self, action: Any) -> Outcome:
-        observation, reward, terminated, truncated = transition(self._step(np.ravel(action) if self._flat else action))
+        observation, reward, terminated, truncated = transition(self._step(flat(action) if self._flat else action))
         return _own(observation), self._sign * reward, terminated, truncated, None if terminated else self._mask()
 
     def _mask(self) -> Any:

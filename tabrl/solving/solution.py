@@ -1,7 +1,7 @@
 """What `solve` returns."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -37,6 +37,13 @@ class Solution(Result):
     >>> best.start_value, best.act(36), best.converged
     (-13.0, 0, True)
     """
+
+    if TYPE_CHECKING:  # `solve` may return a LogSolution, and a type checker cannot tell when
+        practice: Any
+        practice_interval: Any
+        advantage: Any
+        advantage_interval: Any
+        counts: Any
 
     def __init__(
         self, optimum: Optimum, objective: Objective, problem: Problem | None, origin: Origin | None = None

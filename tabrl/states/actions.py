@@ -1,5 +1,7 @@
 """Columns of the table as the actions that an environment takes."""
 
+import dataclasses
+import enum
 import functools
 import itertools
 import math
@@ -11,6 +13,7 @@ from gymnasium import spaces
 
 from tabrl.core.errors import TabrlError, whole
 from tabrl.core.part import Part
+from tabrl.states.named import key_of
 
 MAX_ACTIONS = 65_535
 LEVELS = 5  # for each dimension of a continuous Box, unless the user says otherwise
@@ -47,6 +50,10 @@ class ActionMap(Part):
     def decode(self, column: int) -> Any:
         return column + self.start
 
+    def for_world(self, column: int) -> Any:
+        """What `decode` gives, for a world that is played from Python."""
+        return flat(self.action(column)) if self.dtype else self.choices[column]
+
     @property
     def action(self) -> Callable[[int], Any]:
         """From a column to its action. An array is copied, as an environment may write to it."""
@@ -67,7 +74,12 @@ class ActionMap(Part):
         return {key: column for column, key in enumerate(keys) if isinstance(key, Hashable)}
 
     def to_data(self) -> dict[str, Any]:
-        return {"choices": [choice.tolist() if self.dtype else choice for choice in self.choices], "dtype": self.dtype}
+        """An enum is given as its value, and a dataclass as its fields."""
+        choices = [choice.tolist() if self.dtype else _stored(choice) for choice in self.choices]
+        return {"choices": choices, "dtype": self.dtype}
+
+    def survives_saving(self) -> bool:
+        return bool(self.dtype) or self.to_data()["choices"] == self.choices
 
 
 class ActionGrid(ActionMap):
@@ -75,10 +87,16 @@ class ActionGrid(ActionMap):
 
     def __init__(self, choices: Sequence[Any], dtype: str) -> None:
         super().__init__(choices, dtype)
-        self.values = np.array(self.choices).reshape(len(self.choices), -1)
+        self.values = np.array([*map(flat, self.choices)])
 
     def decode(self, column: int) -> Any:
         return self.values[column]
+
+
+def flat(action: Any) -> Any:
+    """An array action as a world takes it. Floats are doubles, so that compiled arithmetic on them is Python's."""
+    values = np.ravel(action)
+    return values.astype(float) if values.dtype.kind == "f" else values
 
 
 def action_map(choices: Sequence[Any], dtype: str | None) -> ActionMap:
@@ -134,6 +152,12 @@ def _product(levels: list[Any], convert: Any) -> list[Any]:
     if not 1 <= count <= MAX_ACTIONS:
         raise TabrlError(f"the problem has {count:,} actions; a table can have from 1 to {MAX_ACTIONS:,}")
     return [convert(choice) for choice in itertools.product(*levels)]
+
+
+def _stored(choice: Any) -> Any:
+    if type(choice) is tuple:
+        return tuple(map(_stored, choice))
+    return key_of(choice) if isinstance(choice, enum.Enum | frozenset) or dataclasses.is_dataclass(choice) else choice
 
 
 def _plain(choice: Any) -> Any:

@@ -30,6 +30,8 @@ class Bins:
 
     Each is one value for all dimensions or a list with one for each. A bound left as None comes from the space or,
     where that has none, from random play.
+
+    >>> run = tabrl.train("MountainCar-v0", "q-learning", states=tabrl.Bins([20, 15]), steps=1000)
     """
 
     count: int | Sequence[int] | None = None
@@ -61,7 +63,10 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Growing:
-    """Give a state a row only when it is met, however large the declared space."""
+    """Give a state a row only when it is met, however large the declared space.
+
+    >>> run = tabrl.train("smartcab", states=tabrl.Growing())
+    """
 
 
 States = Bins | Tiles | Growing | Callable[[Any], Any] | StateMap | None

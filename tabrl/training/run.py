@@ -69,7 +69,7 @@ class Run(Result):
         self.arguments: list[str] | None = None  # how the command line gives its problem, if it can
         self.place: Callable[[], Snapshot] | None = None  # where the problem stood when training stopped
         self.target: Policy | None = None  # the policy that it predicts the values of
-        self.checkpoints: Checkpoints | None = None
+        self.checkpoints: Checkpoints | Any = None  # `Any` spares users' programs a check for None
         self.interrupted = False
         self.concluded_at = -1  # the step at which the learner last brought its values up to date
         self.rng = Stream(derive(seed, "acting"))
@@ -197,7 +197,7 @@ class Run(Result):
         return self.scorer_for(self.steps)
 
     @property
-    def exact(self) -> ExactValues | None:
+    def exact(self) -> ExactValues | Any:
         """The exact value of the policy, beside the random policy's and the optimum. None without a model."""
         policy = self.target if self.predicts else self.as_policy()
         return self.scorer.exact_values(policy) if self.scorer and policy else None
@@ -284,7 +284,7 @@ class Run(Result):
                 values = exact.policy / objective.horizon, exact.optimum and exact.optimum / objective.horizon
             else:
                 average = ExactScorer(self.problem, Objective(average=True), scorer.most_work)
-                values = average.value(self.as_policy()), average.optimum  # type: ignore[assignment]
+                values = average.value(self.as_policy()), average.optimum
             pairs = zip(("this policy", "optimum"), values, strict=True)
             facts["a step"] = ", ".join(f"{name} {figure(value)}" for name, value in pairs if value is not None)
         return facts

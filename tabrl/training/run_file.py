@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 def members_of(run: "Run") -> Members:
     check_learner_known(run)
     settings, terms, policy = run.settings, run.terms, run.table_policy()
+    if not (run.origin.model or terms.actions.survives_saving()):
+        raise TabrlError(f"a file cannot hold the action {terms.actions.choices[0]!r}; use numbers, text or tuples")
     state = Stores(run.states, run.step).snapshot()
     public = {"q": np.where(policy.allowed, policy.q, -np.inf), "visits": run.visits}
     # The learner's own arrays are left out where they would only repeat these.

@@ -99,9 +99,9 @@ def choose_settings(
 def why_python(problem: Problem, states: StateMap) -> str:
     """Empty where the run can be compiled."""
     if isinstance(states, Named):
-        return problem.refusal or (
-            "its states come from a Python function" if states.features else "its states are not numbers"
-        )
+        if states.features:
+            return problem.refusal or "its states come from a Python function"
+        return problem.why_python or "its states are not numbers"
     return problem.why_python
 
 

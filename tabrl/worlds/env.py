@@ -16,6 +16,7 @@ from tabrl.core.errors import TabrlError, unknown
 from tabrl.core.fingerprint import is_ours
 from tabrl.core.primitives import first_observation, transition
 from tabrl.learners.agent import Agent
+from tabrl.states.actions import flat
 from tabrl.worlds.catalogue import WORLDS
 from tabrl.worlds.table_world import TableWorld
 from tabrl.worlds.world import World, started
@@ -50,7 +51,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         world, actions = self.world, self._actions
         if actions is None:
-            result = world.step(action if isinstance(self.action_space, spaces.Tuple) else np.ravel(action))
+            result = world.step(action if isinstance(self.action_space, spaces.Tuple) else flat(action))
         else:
             known = action in actions if type(action) is int else self.action_space.contains(action)
             if not known or (self._masked and not world.allows(int(action) - actions.start)):

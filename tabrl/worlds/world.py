@@ -33,7 +33,10 @@ _new_stream: ContextVar[Callable[[], Stream]] = ContextVar("new_stream", default
 
 @dataclass(frozen=True)
 class Preset:
-    """What a world is trained with wherever the user gives nothing."""
+    """What a world is trained with wherever the user gives nothing.
+
+    >>> preset = tabrl.Preset(tabrl.Sarsa(gamma=0.9), steps=50_000)  # as an attribute of a world
+    """
 
     agent: Agent = QLearning()  # noqa: RUF009 (agents are immutable)
     steps: int | None = None
@@ -65,7 +68,7 @@ class World(Part):
     It is compiled if that gives what Python gives, and otherwise runs from Python. A space is a Gymnasium space, a
     number (Discrete) or a list of numbers (MultiDiscrete).
 
-    >>> class Coin(World):
+    >>> class Coin(tabrl.World):
     ...     observation_space, action_space = 1, 2
     ...     def reset(self):
     ...         return 0
@@ -259,7 +262,7 @@ def _turns_fractional(world: World) -> bool:
         actions = choose_actions(world.action_space, world.preset.actions)
         for _ in range(20):
             column = rng.choice([at for at in range(min(len(actions.choices), 100)) if world.allows(at)])
-            observation, _, terminated, truncated = transition(world.step(actions.action(column)))
+            observation, _, terminated, truncated = transition(world.step(actions.for_world(column)))
             if terminated or truncated:
                 world.reset()
             elif (np.asarray(observation) % 1).any():

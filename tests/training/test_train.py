@@ -235,7 +235,8 @@ def test_an_integer_box_has_every_action():
 @pytest.mark.parametrize("problem", ["FrozenLake-v1", Walk])
 def test_checkpoints_change_nothing_and_are_the_policy_as_it_stood(problem):
     agent = tabrl.QLearning(0.3, 0.9, 0.5)
-    plain, watched = (tabrl.train(problem, agent, steps=9000, checkpoints=count) for count in (None, 3))
+    limit = {"max_episode_steps": 50} if problem is Walk else {}
+    plain, watched = (tabrl.train(problem, agent, steps=9000, checkpoints=count, **limit) for count in (None, 3))
     taken = watched.checkpoints
     assert (plain.q == watched.q).all() and taken.steps.tolist() == [3000, 6000, 9000]
     assert (plain.resume(50).q == watched.resume(50).q).all()

@@ -7,7 +7,7 @@ from support import assert_mean, play, random_episodes
 
 import tabrl
 from tabrl.core.part import clone
-from tabrl.problems.problem import Problem
+from tabrl.problems.building import as_problem
 from tabrl.worlds.twins import blackjack
 
 
@@ -20,7 +20,7 @@ def anywhere(name, env, rng):
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "MountainCar-v0", "Acrobot-v1", "Pendulum-v1"])
 def test_steps_and_starts_agree(name):
-    env, twin, rng = gymnasium.make(name).unwrapped, clone(Problem(name).world), np.random.default_rng(0)
+    env, twin, rng = gymnasium.make(name).unwrapped, clone(as_problem(name).world), np.random.default_rng(0)
     env.action_space.seed(0)
     for _ in range(2000):
         env.reset()

@@ -115,7 +115,7 @@ def play(world: World, actions: ActionMap, steps: int) -> Iterator[tuple[Any, bo
         if ended or not (columns := allowed(world, actions)):
             observation, ended = first_observation(world.reset()), False
         else:
-            observation, _, *endings = transition(world.step(actions.action(columns[rng.integers(len(columns))])))
+            observation, _, *endings = transition(world.step(actions.for_world(columns[rng.integers(len(columns))])))
             ended = any(endings)
         yield observation, ended
 

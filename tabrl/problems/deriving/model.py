@@ -108,8 +108,8 @@ def _model(subject: Subject, listing: Listing, starts: list[float]) -> MDP:
     world, columns = subject.world, listing.columns()
     if listing.lost > MOST_LOST:
         raise NoModelError("one call of reset has too many ways for its draws to fall")
-    names = ", ".join(attribute.path for attribute in subject.state)
-    notes = [f"The model was derived from reset and step, with {names or 'the observation'} as its state."]
+    names = ", ".join(f"self.{attribute.path}" for attribute in subject.state)
+    notes = [f"The model was derived from reset and step; its state is {names or 'the observation'}."]
     if carried := carried_over(subject, listing):
         if columns["terminated"].any():
             raise NoModelError(f"self.{carried} carries over from one episode to the next; set it afresh in reset")

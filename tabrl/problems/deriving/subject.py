@@ -84,7 +84,7 @@ class Subject:
             raise NoModelError(str(error)) from None
 
     def step(self, column: int) -> tuple[Any, Any, bool, bool]:
-        return transition(self.world.step(self.actions.action(column)))
+        return transition(self.world.step(self.actions.for_world(column)))
 
     def watch(self, world: World) -> None:
         """Note the settings of a copy that is about to be stepped."""

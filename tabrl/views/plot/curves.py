@@ -20,7 +20,7 @@ MOST_ROWS = 24
 OPTIMUM: Any = {"color": "black", "linestyle": "--", "linewidth": 1}
 
 
-def curve(result: Run | Study, metric: str | None = None, ax: Axes | None = None) -> Axes:
+def curve(result: Run | Study, metric: str | None = None, ax: Axes | None = None) -> Any:
     """Return per episode while training, or one of the problem's metrics, with the optimum where it is known.
 
     A study shows its best agents, each with the 95% band of its mean.
@@ -48,7 +48,7 @@ def curve(result: Run | Study, metric: str | None = None, ax: Axes | None = None
     return _finished(ax, unit, f"{metric or ('cost' if costs else 'return')} per episode")
 
 
-def checkpoints(result: Run | Study, show: str = "values", ax: Axes | None = None) -> Axes:
+def checkpoints(result: Run | Study, show: str = "values", ax: Axes | None = None) -> Any:
     """The greedy policy as it stood along the way: its "values", its "regret" or its "q_error"."""
     expect(result, Run, Study)
     if (taken := result.checkpoints) is None:
@@ -69,7 +69,7 @@ def checkpoints(result: Run | Study, show: str = "values", ax: Axes | None = Non
     return _finished(ax, unit, labels[show])
 
 
-def history(solution: Solution, ax: Axes | None = None) -> Axes:
+def history(solution: Solution, ax: Axes | None = None) -> Any:
     """The solver's residual at each iteration, over bars for the number of actions that changed."""
     expect(solution, Solution)
     ax, (residual, changed, _) = axes_for(ax), solution.history
@@ -103,14 +103,14 @@ def _optimum(ax: Axes, result: Run | Study) -> None:
         ax.axhline(optimum, label=f"optimum {figure(optimum, digits=4)}", **OPTIMUM)
 
 
-def _finished(ax: Axes, unit: str, label: str) -> Axes:
+def _finished(ax: Axes, unit: str, label: str) -> Any:
     ax.set(xlabel=unit, ylabel=plain(label), xlim=(0, None))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.legend(frameon=False)
     return ax
 
 
-def scores(study: Study, ax: Axes | None = None) -> Axes:
+def scores(study: Study, ax: Axes | None = None) -> Any:
     """Each agent's final greedy value: a dot for each run, and the mean with its 95% interval."""
     expect(study, Study)
     ax, ranking = axes_for(ax), study.ranking()[:MOST_ROWS]
@@ -127,7 +127,7 @@ def scores(study: Study, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def sensitivity(study: Study, setting: str | None = None, ax: Axes | None = None) -> Axes:
+def sensitivity(study: Study, setting: str | None = None, ax: Axes | None = None) -> Any:
     """Score against one swept setting, with a line for each combination of the others."""
     expect(study, Study)
     swept = list(dict.fromkeys(name for _, values in study.sweeps.values() for name in values))

@@ -30,7 +30,7 @@ def policy(
     y: str | None = None,
     panels: str | None = None,
     at: dict[str, Any] | None = None,
-) -> Axes:
+) -> Any:
     """The action in each state, as a heat map; on a grid, as arrows over the values.
 
     x, y: the dimensions along the two sides; by default those on which the action depends most.
@@ -84,7 +84,7 @@ def values(
     y: str | None = None,
     panels: str | None = None,
     at: dict[str, Any] | None = None,
-) -> Axes:
+) -> Any:
     """Each state's value, laid out as for `policy`."""
     expect(result, Run, Solution)
     table = result.policy_table()
@@ -93,7 +93,7 @@ def values(
     return _shade(result, table, table.values, f"relative {label}" if relative else label, None, ax, x, y, panels, at)
 
 
-def coverage(result: Run | LogSolution, ax: Axes | None = None) -> Axes:
+def coverage(result: Run | LogSolution, ax: Axes | None = None) -> Any:
     """How often training visited each state or, for a log, how many rows lie behind each recommendation."""
     expect(result, Run, LogSolution)
     if isinstance(result, LogSolution) or _grid_of(result):
@@ -112,7 +112,7 @@ def coverage(result: Run | LogSolution, ax: Axes | None = None) -> Axes:
 
 def _shade(
     result: Result, table: PolicyTable, numbers: Floats, label: str, norm: Any, ax: Axes | None, *layout: Any
-) -> Axes:
+) -> Any:
     x, y, panels, at = layout or (None,) * 4
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
     if (mdp := _grid_of(result)) and not (x or y):
@@ -135,7 +135,7 @@ def _shade(
     return drawn[0]
 
 
-def _along(view: Any, numbers: Floats, label: str, ax: Axes, logarithmic: bool) -> Axes:
+def _along(view: Any, numbers: Floats, label: str, ax: Axes, logarithmic: bool) -> Any:
     from tabrl.views.plot import heat_maps
 
     side, order = view.x, np.argsort(view.x.codes)

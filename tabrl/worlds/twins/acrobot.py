@@ -38,6 +38,7 @@ def plus(state: State, rate: State, time: float) -> State:
 
 
 class Acrobot(Twin):
+    observed = "cos 1", "sin 1", "cos 2", "sin 2", "spin 1", "spin 2"
     assumes = {
         **dict.fromkeys(["LINK_LENGTH_1", "LINK_LENGTH_2", "LINK_MASS_1", "LINK_MASS_2", "LINK_MOI"], 1.0),
         **dict.fromkeys(["LINK_COM_POS_1", "LINK_COM_POS_2"], 0.5),

@@ -16,6 +16,8 @@ TRACK_END, MOST_TILT = 2.4, 12 * 2 * math.pi / 360
 
 
 class CartPole(Twin):
+    observed = "position", "velocity", "angle", "spin"
+    action_names = "left", "right"
     assumes = {
         "gravity": GRAVITY,
         "force_mag": PUSH,

@@ -15,6 +15,8 @@ LEFT_END, GOAL, RIGHT_END = -1.2, 0.5, 0.6
 
 
 class MountainCar(Twin):
+    observed = "position", "velocity"
+    action_names = "left", "coast", "right"
     assumes = {
         "force": ENGINE,
         "gravity": GRAVITY,

@@ -18,6 +18,7 @@ def wrapped(angle: float) -> float:
 
 
 class Pendulum(Twin):
+    observed = "cos", "sin", "spin"
     assumes = {"g": GRAVITY, "dt": TICK, "max_speed": TOP_SPIN, "max_torque": TOP_TORQUE, "m": 1.0, "l": 1.0}
     preset = Preset(Agent(gamma=0.98), steps=20_000_000, states=Bins([21, 21, 41]))
     terminates = False
