@@ -207,9 +207,10 @@ class MDP:
         """As `from_file`. The columns are state, action, next_state, reward and, if need be, probability.
 
         >>> with open("lamp.csv", "w") as file:
-        ...     print("state,action,next_state,reward", "off,press,on,1", "on,press,off,0", sep="\n", file=file)
+        ...     print("state,action,next_state,reward", file=file)
+        ...     print("off,press,off,1", file=file)
         >>> MDP.from_csv("lamp.csv").states
-        2
+        1
         """
         return cls.from_file(path, start=start, **options)
 

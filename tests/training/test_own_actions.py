@@ -48,5 +48,6 @@ class Throttle(tabrl.World):
 
 
 def test_a_world_gets_its_float_actions_as_doubles_on_both_paths():
-    fast, slow = (tabrl.train(Throttle, "q-learning", steps=500, compiled=way) for way in (True, False))
-    assert fast.path == "compiled" and (fast.q == slow.q).all() and tabrl.solve(Throttle).start_value == 0.1
+    fast, slow = (tabrl.train(Throttle, "q-learning", steps=500, states=states) for states in (None, int))
+    assert (fast.path, slow.path) == ("compiled", "python") and (fast.q == slow.q).all()
+    assert tabrl.solve(Throttle).start_value == 0.1
