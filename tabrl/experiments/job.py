@@ -40,6 +40,7 @@ STEP_POINTS, EPISODE_POINTS = 64, 1000  # on each run's curve, at most
 SAMPLES = 200  # of a policy that draws random numbers, in each state, for its value on a model
 
 Report = Callable[[float], object]
+Spare = tuple[Run, CompiledDriver, Callable[[], None]]  # a used run and driver, and what rewinds them
 
 
 def run_seed(seed: int, run: int) -> int:
@@ -79,6 +80,7 @@ class Job:
         self.settings, self.states = self._chosen_for(self.design.problem)
         self.in_python = bool(why_python(self.design.problem, self.states)) or self.policy is not None
         self.problem = self.design.problem
+        self.spares: list[Spare] = []
         self.known_score: float | None = None  # of a fixed policy, where it is the same in every run
 
     @property
@@ -123,7 +125,7 @@ class Job:
         return fingerprint((fingerprint(subject), given, asked, states, learner, aims))[:32]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "frozen"}
+        return {name: value for name, value in vars(self).items() if name != "frozen"} | {"spares": []}
 
     @functools.cached_property
     def frozen(self) -> bytes | None:
@@ -151,6 +153,8 @@ class Job:
                 results["run"][at] = run
             except Exception as error:  # one run must not lose the others
                 failures[run] = str(error) if isinstance(error, TabrlError) else f"{type(error).__name__}: {error}"
+        if worker.spare:
+            self.spares.append(worker.spare)
         return results[results["run"] >= 0], failures
 
 
@@ -167,7 +171,9 @@ class _Worker:
 
     def __init__(self, job: Job, report: Report) -> None:
         self.job, self.report = job, report
-        self.spare: tuple[Run, CompiledDriver, Callable[[], None]] | None = None
+        self.spare: Spare | None = None
+        with contextlib.suppress(IndexError):
+            self.spare = job.spares.pop()
 
     def fill(self, result: AnyArray, seed: int) -> None:
         job, problem = self.job, self.job.problem
@@ -228,14 +234,12 @@ class _Worker:
         else:
             sums = np.roll(recorder.latest[: min(recorder.episodes, recorder.keep)], -recorder.slot, axis=0)
             counts, ends = np.ones(len(sums)), np.arange(recorder.episodes - len(sums), recorder.episodes) + 1
-        places = np.minimum(np.searchsorted(points, ends), len(points) - 1)
-        kinds = [sign * sums[:, 0], *sums.T[2:]]
+        places = np.minimum(points.searchsorted(ends), len(points) - 1)
         counted = np.bincount(places, counts, len(points))
-        curves = np.array([np.bincount(places, kind, len(points)) for kind in kinds]) / np.where(
-            counted, counted, np.nan
-        )
-        totals = recorder.bins.sum(axis=0)
-        return np.append(sign * totals[0], totals[2:-1]) / (totals[-1] or math.nan), curves
+        counted[counted == 0] = math.nan
+        curves = np.array([np.bincount(places, kind, len(points)) for kind in (sign * sums[:, 0], *sums.T[2:])])
+        total, _, *metrics, count = np.einsum("ij->j", recorder.bins).tolist()  # several times quicker than `sum`
+        return np.array([sign * total, *metrics]) / (count or math.nan), curves / counted
 
 
 @functools.lru_cache(maxsize=4)

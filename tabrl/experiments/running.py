@@ -46,6 +46,8 @@ class Tally:
         if self.store:
             self.store.add(results)
         done = len(results) + len(failures)
+        if not self.left:
+            self.job.spares.clear()  # a sweep must not keep a table for each of its agents
         self.batch = int(min(8 * done, done * BATCH_SECONDS / max(seconds, 1e-6)))
 
 

@@ -32,6 +32,11 @@ def _picks(width: int) -> Integers:
     return picks
 
 
+@functools.lru_cache(64)
+def _all_true(shape: tuple[int, ...]) -> Flags:
+    return np.broadcast_to(True, shape)
+
+
 class Table(Part):
     """Q, with each row's best value and best actions kept beside it.
 
@@ -54,7 +59,7 @@ class Table(Part):
         resize(self, *q.shape)
 
     def allowed(self) -> Flags:
-        return ~self.blocked if self.masked else np.broadcast_to(True, self.q.shape)
+        return ~self.blocked if self.masked else _all_true(self.q.shape)
 
     def rows_for(self, states: int) -> int:
         return states

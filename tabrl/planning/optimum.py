@@ -1,5 +1,6 @@
 """What a solver returns."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -33,6 +34,6 @@ class Optimum:
     gains: Floats | None = None
     history: History = field(default_factory=lambda: History(np.empty(0), np.empty(0, int), np.empty(0)))
 
-    @property
+    @functools.cached_property
     def start_value(self) -> float:
         return self.model.from_start(self.values if self.gains is None else self.gains)

@@ -29,7 +29,7 @@ class Recorder(Part):
     bins = kept()  # sums of (return, length, *metrics, 1)
 
     def __init__(self, metrics: int, keep: int = KEPT_EPISODES) -> None:
-        self.keep, self.latest, self.bins = keep, np.zeros((0, 2 + metrics)), np.zeros((BINS, 3 + metrics))
+        self.keep, self.latest, self.bins = keep, np.zeros((1, 2 + metrics)), np.zeros((BINS, 3 + metrics))
 
     def consistent(self) -> bool:
         return self.slot == self.episodes % self.keep and min(self.episodes, self.keep) <= len(self.latest) <= self.keep
