@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -47,6 +48,7 @@ def launch(application: typer.Typer, name: str) -> NoReturn:
     """Run a command line, turning bad input into one line and exit code 2."""
     warnings.filterwarnings("ignore", module="gymnasium|tabrl")  # the commands print what matters as notes
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it saves what it has, as Ctrl-C does
+    gc.set_threshold(100_000)  # starting up makes many objects and little garbage
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         code = application(prog_name=name, standalone_mode=False)

@@ -51,6 +51,7 @@ def train(
     from tabrl.training.run import Run
     from tabrl.views.summary import Summary
 
+    o.set_libraries_aside()
     warnings.simplefilter("ignore", TrainingWarning)  # they are printed as notes
     flags = {"alpha": alpha, "gamma": gamma, "epsilon": epsilon, "initial_q": initial_q, "exploration": exploration}
     file = resume and located(resume)
@@ -97,8 +98,8 @@ def _saved(file: Path, problem: str | None) -> Any:
 def _fresh(
     problem: str | None, name: str | None, settings: list[str] | None, flags: dict[str, str | None], **rest: Any
 ) -> Any:
-    from tabrl.experiments.comparing import usual_agent
     from tabrl.problems.building import as_problem
+    from tabrl.training.settings import usual_agent
     from tabrl.training.train import train
 
     if problem is None:

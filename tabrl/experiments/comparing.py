@@ -15,7 +15,6 @@ from tabrl.experiments.job import Design, Job, actions_or_any, run_seed
 from tabrl.experiments.pools import pool
 from tabrl.experiments.running import run_all
 from tabrl.experiments.study import Study
-from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import Budget
 from tabrl.planning.objective import Objective
@@ -28,7 +27,7 @@ from tabrl.training.assessment import measure_of
 from tabrl.training.checkpoints import Checkpoints
 from tabrl.training.commands import agent_arguments, flags, joined, objective_arguments, problem_arguments
 from tabrl.training.run import PYTHON_STEP
-from tabrl.training.settings import as_agent, as_budget, as_objective, as_seed, choose_settings
+from tabrl.training.settings import as_agent, as_budget, as_objective, as_seed, choose_settings, usual_agent
 from tabrl.training.train import MAX_CHECKPOINTS
 
 MAX_AGENTS = 10_000
@@ -133,12 +132,6 @@ def compare(
         with set_aside(Path(out, "runs.csv")):
             study.to_csv(Path(out, "runs.csv"))
     return study
-
-
-def usual_agent(problem: Problem) -> Agent:
-    """The preset's learner, or else Q-learning with the preset's settings."""
-    agent = problem.preset.agent if problem.preset else QLearning()
-    return agent if hasattr(agent, "learner") else QLearning(**agent.settings())
 
 
 def shared_objective(

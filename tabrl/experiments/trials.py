@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tabrl.core.files import FilePath
-from tabrl.experiments.comparing import shared_objective, usual_agent
+from tabrl.experiments.comparing import shared_objective
 from tabrl.experiments.job import Design, Job
 from tabrl.experiments.pools import Pool
 from tabrl.experiments.running import run_all
@@ -19,7 +19,7 @@ from tabrl.states.choice import States
 from tabrl.training.assessment import measure_of
 from tabrl.training.fitting import fit
 from tabrl.training.run import Run
-from tabrl.training.settings import choose_settings, why_python
+from tabrl.training.settings import choose_settings, usual_agent, why_python
 from tabrl.training.train import new_run, train
 
 NEAR = 0.0005  # of the optimum, and of its lead over the random policy

@@ -13,7 +13,6 @@ from tabrl.core.streams import derive
 from tabrl.display.facts import as_columns, as_html, as_text
 from tabrl.display.progress import Progress, reporting
 from tabrl.experiments import search_space
-from tabrl.experiments.comparing import usual_agent
 from tabrl.experiments.job import run_seed
 from tabrl.experiments.pools import pool
 from tabrl.experiments.trials import Trials
@@ -23,7 +22,7 @@ from tabrl.problems.building import as_problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.run import Run
-from tabrl.training.settings import as_agent, as_budget, as_seed
+from tabrl.training.settings import as_agent, as_budget, as_seed, usual_agent
 
 FINALISTS = 3
 FINAL_RUNS = 2  # times as many as in a trial, for the finalists and again for the winner

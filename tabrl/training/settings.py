@@ -138,6 +138,12 @@ def _random_play(problem: Problem, actions: ActionMap) -> list[Any]:
     return observations
 
 
+def usual_agent(problem: Problem) -> Agent:
+    """The preset's learner, or else Q-learning with the preset's settings."""
+    agent = problem.preset.agent if problem.preset else QLearning()
+    return agent if hasattr(agent, "learner") else QLearning(**agent.settings())
+
+
 def as_agent(agent: Any) -> Agent:
     if isinstance(agent, type) and issubclass(agent, Agent):
         agent = agent()
