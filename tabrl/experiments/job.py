@@ -98,7 +98,7 @@ class Job:
         """The step, or the episode, at which each point of the curve ends."""
         size = max(self.budget)
         width = 1 << ((size - 1) // STEP_POINTS).bit_length() if self.budget.steps else -(-size // EPISODE_POINTS)
-        return np.minimum(np.arange(width, size + width, width), size)
+        return np.append(np.arange(width, size - width // 2, width), size)  # a sliver at the end would be all noise
 
     @functools.cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -177,9 +177,8 @@ class _Worker:
 
     def fill(self, result: AnyArray, seed: int) -> None:
         job, problem = self.job, self.job.problem
-        if (
-            problem.refusal and not problem.drawn and job.frozen
-        ):  # what an environment keeps must not reach the next run
+        # What an environment keeps must not reach the next run.
+        if problem.refusal and not problem.drawn and job.frozen:
             problem = dataclasses.replace(pickle.loads(job.frozen).problem, memo=problem.memo)
         problem.for_seed(seed).falling_back(lambda problem: self._fill(result, problem, seed))
 

@@ -48,6 +48,7 @@ class Checkpointer:
     """
 
     def __init__(self, count: int, length: int | None, score: Callable[[TablePolicy], Marks], may_score: bool) -> None:
+        self.seconds = 0.0  # spent on checkpoints, and so not on training
         self.count, self.length, self.score, self.may_score = min(count, length or count), length, score, may_score
         self.gap = 1
         self.taken: list[tuple[int, int, TablePolicy | Marks]] = []

@@ -70,16 +70,16 @@ def fit(
         before = run.seconds
 
         def note() -> None:
-            run.seconds, run.place = before + working_clock() - began, driver.place()
+            run.seconds = before + working_clock() - began - (checkpointer.seconds if checkpointer else 0)
+            run.place = driver.place()
 
         def tick(share: float) -> None:
             nonlocal saved
             report(share)
             if autosave and working_clock() - saved > AUTOSAVE_SECONDS:
                 note()
-                with contextlib.suppress(
-                    TabrlError, OSError
-                ):  # a full disk must not end the run, which may yet be rescued
+                # A full disk must not end the run, which may yet be rescued.
+                with contextlib.suppress(TabrlError, OSError):
                     autosave(run)
                 saved = working_clock()
 
@@ -109,7 +109,9 @@ def play_through(
         stop = min(size, look, checkpointer.due if checkpointer else NEVER)
         driver.play(Budget(**{unit: stop - done()}), lambda: report(done() / size))
         if checkpointer and stop == checkpointer.due < size:
+            began = working_clock()
             checkpointer.take(recorder.steps, recorder.episodes, run.table_policy())
+            checkpointer.seconds += working_clock() - began
         if stop == look:
             if run.unsettled == "":
                 return

@@ -64,7 +64,7 @@ class Run(Result):
     ) -> None:
         super().__init__(problem, origin, seed)
         self.settings, self.terms, self.step = settings, terms, step
-        self.seconds = 0.0  # spent training, without compiling
+        self.seconds = 0.0  # spent training, without compiling or checkpoints
         self.why_python = why_python(problem, terms.states) if problem else "you own the loop"
         self.arguments: list[str] | None = None  # how the command line gives its problem, if it can
         self.place: Callable[[], Snapshot] | None = None  # where the problem stood when training stopped

@@ -65,7 +65,8 @@ def report(result: Result | Study | Tuned | Summary, path: FilePath = "report.ht
         page = _solution_page(result, against)
     else:
         raise TabrlError(f"a report is of a run, a solution, a study or a search, not of a {type(result).__name__}")
-    page["title"] = Path(page["title"]).name if is_file(page["title"]) else page["title"]
+    title = page["title"]
+    page["title"] = Path(title).name if is_file(title) else "Your problem" if title in ("log", "model") else title
     versions = [f"tabrl {tabrl.__version__}", *(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES)]
     versions.append(f"Python {platform.python_version()}")
     templates = jinja2.Environment(loader=jinja2.PackageLoader("tabrl.views", "."), autoescape=True)

@@ -129,7 +129,7 @@ def _shade(
         norm = norm or Normalize()
         norm.autoscale(np.ma.masked_invalid(numbers))
         drawn, image = heat_maps.heat_map(view, numbers, ax, norm=norm)
-    bar = drawn[0].figure.colorbar(image, ax=drawn, label=label, shrink=0.8 if mdp else 1)
+    bar = drawn[0].figure.colorbar(image, ax=drawn, label=label, shrink=0.8 if mdp else 1, panchor=False)
     if isinstance(norm, LogNorm):
         bar.formatter, bar.minorformatter = EngFormatter(sep=""), LogFormatter(minor_thresholds=(1, 0.4))
     return drawn[0]
