@@ -30,6 +30,17 @@ def below(count: int, bits: int) -> int:
     return bits * count >> 32
 
 
+def span(low: int, high: int | None) -> tuple[int, int]:
+    """The first of the numbers that `integers` draws from, and how many they are."""
+    if high is None:
+        first, count = 0, int(low)
+    else:
+        first, count = int(low), int(high) - int(low)
+    if count <= 0:
+        raise TabrlError("rng.integers needs low < high")
+    return first, count
+
+
 def draw(method: Method) -> Method:
     """A draw of one number. Python hands any other form of the call, such as one with `size`, to NumPy."""
     code = method.__code__
@@ -85,12 +96,7 @@ class Stream(Part):
     @draw
     def integers(self, low: int, high: int | None = None) -> int:
         """Uniform in range(low, high), or in range(low) if there is no `high`."""
-        if high is None:
-            first, count = 0, int(low)
-        else:
-            first, count = int(low), int(high) - int(low)
-        if count <= 0:
-            raise TabrlError("rng.integers needs low < high")
+        first, count = span(low, high)
         return first + int(self.random() * count)
 
     @draw

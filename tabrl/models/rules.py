@@ -121,9 +121,8 @@ def _chances(starts: Any) -> Iterable[tuple[float, Hashable]]:
         return starts
     if type(starts) is tuple and all(type(pair) is tuple and len(pair) == 2 and _is_number(pair[0]) for pair in starts):
         chances = [pair[0] for pair in starts]
-        places = len(chances) > 1 and all(
-            isinstance(chance, numbers.Integral) for chance in chances
-        )  # ((0, 2), (1, 5))
+        # Such as ((0, 2), (1, 5)).
+        places = len(chances) > 1 and all(isinstance(chance, numbers.Integral) for chance in chances)
         if not places and math.isclose(sum(chances), 1, abs_tol=TOLERANCE):
             return starts
     return [(1.0, starts)]

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from tabrl.core.errors import TabrlError
-from tabrl.core.streams import Stream, draw
+from tabrl.core.streams import Stream, draw, span
 from tabrl.problems.deriving.refusals import NoModelError
 
 NEGLIGIBLE = 1e-12  # a path that is less likely than this is not followed through another draw
@@ -53,12 +53,7 @@ class Draws(Stream):
 
     @draw
     def integers(self, low: int, high: int | None = None) -> int:
-        if high is None:
-            first, count = 0, int(low)
-        else:
-            first, count = int(low), int(high) - int(low)
-        if count <= 0:
-            raise TabrlError("rng.integers needs low < high")
+        first, count = span(low, high)
         if self.chance == 0:
             return first + int(self.unit() * count)
         if self.fresh():
