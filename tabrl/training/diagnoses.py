@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from tabrl.training.run import Run
 
 POOR = 0.1  # a shortfall of this share of the optimum, or of its lead over random play, is worth a warning
+SMALL_MODEL, STEPS_AN_OUTCOME = 200_000, 50  # judging a policy exactly takes about as long as this many steps
+FEW_TRIES = 30
 
 
-def diagnose(run: "Run") -> list[str]:
+def diagnose(run: "Run", quick: bool = False) -> list[str]:
+    """A `quick` one does not solve a model where that would take longer than the training did."""
     if isinstance(run.agent, RandomAgent):
         return []
     found = _worthless(run)
@@ -21,7 +24,19 @@ def diagnose(run: "Run") -> list[str]:
         return found
     if not found and (why := run.unsettled):
         found.append(f"The policy has not settled: {why.rstrip('.')}. Train for longer.")
+    mdp = run.problem.mdp if quick and run.has_problem else None
+    if mdp and len(mdp.after) > SMALL_MODEL + run.steps * run.agent.step_cost / STEPS_AN_OUTCOME:
+        return found or _hardly_tried(run)
     return found + _judged(run)
+
+
+def _hardly_tried(run: "Run") -> list[str]:
+    tries = run.visits[run.visits > 0]
+    if 2 * np.count_nonzero(tries < FEW_TRIES) <= len(tries):
+        return []
+    return [
+        f"Most actions were tried under {FEW_TRIES} times, so the policy may be poor; run.exact tells how good it is."
+    ]
 
 
 def _worthless(run: "Run") -> list[str]:

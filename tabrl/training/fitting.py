@@ -138,7 +138,9 @@ def _assessor(run: "Run", budget: Budget, checkpoints: int) -> Assessor:
 
 def warned(run: "Run") -> "Run":
     for message in (
-        [f"Training was interrupted after {run.steps:,} steps."] if run.interrupted else diagnoses.diagnose(run)
+        [f"Training was interrupted after {run.steps:,} steps."]
+        if run.interrupted
+        else diagnoses.diagnose(run, quick=True)
     ):
         warnings.warn(message, TrainingWarning, stacklevel=3)
     return run

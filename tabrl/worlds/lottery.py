@@ -10,6 +10,7 @@ from tabrl.core.part import Index, Part
 from tabrl.core.streams import Stream, below
 
 CERTAIN = 2**32 - 1
+ALL = slice(None)
 
 
 class Lottery(Part):
@@ -41,6 +42,21 @@ class Lottery(Part):
         at = np.uint64(min(begin + below(size, pick), len(self.tickets) - 1))
         # Arithmetic, as a branch here would be mispredicted.
         return at ^ np.uint64(self.tickets[at, 1] & (np.int64(self.tickets[at, 0]) - np.int64(coin)) >> 32)
+
+
+def evened(first: Integers, probability: Floats) -> tuple[Integers, Floats, Any]:
+    """Groups padded to one size, if that takes little room, and the outcome that each place then stands for.
+
+    A draw from such groups waits for memory once less. The padding repeats a group's last outcome, with no chance.
+    """
+    sizes = np.diff(first)
+    size = int(sizes.max())
+    if not len(probability) < size * len(sizes) <= 1.5 * len(probability):
+        return first, probability, ALL
+    places = first[:-1, None] + np.arange(size, dtype=first.dtype)
+    real = places < first[1:, None]
+    kept = np.where(real, places, np.maximum(first[1:, None], 1) - 1).ravel()
+    return size * np.arange(len(first), dtype=first.dtype), probability[kept] * real.ravel(), kept
 
 
 @kernel

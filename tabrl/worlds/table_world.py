@@ -6,7 +6,7 @@ from tabrl.core.arrays import indexes
 from tabrl.core.part import Index
 from tabrl.core.primitives import prefetch, rarely
 from tabrl.models.mdp import MDP
-from tabrl.worlds.lottery import Lottery
+from tabrl.worlds.lottery import ALL, Lottery, evened
 from tabrl.worlds.world import World
 
 CACHED_OUTCOMES = 50_000  # about as many as stay in a core's own cache
@@ -19,13 +19,17 @@ class TableWorld(World):
     def __init__(self, mdp: MDP) -> None:
         self.mdp = mdp
         self.observation_space, self.action_space, self.action_names = mdp.states, mdp.actions, mdp.action_names
-        self.allowed, self.after, self.reward, self.terminated = mdp.allowed, mdp.after, mdp.reward, mdp.terminated
-        self.outcomes = Lottery(mdp.first, mdp.probability)
+        self.allowed, self.large = mdp.allowed, len(mdp.after) > CACHED_OUTCOMES
+        first, probability, kept = (
+            evened(mdp.first, mdp.probability) if self.large else (mdp.first, mdp.probability, ALL)
+        )
+        self.after, self.reward, self.terminated = mdp.after[kept], mdp.reward[kept], mdp.terminated[kept]
+        self.after.flags.writeable = self.reward.flags.writeable = self.terminated.flags.writeable = False
+        self.outcomes = Lottery(first, probability)
         self.starts = np.flatnonzero(mdp.start).astype(np.uint32)
         self.opening = Lottery(np.array([0, len(self.starts)], np.uint32), mdp.start[self.starts])
         self.allowed.flags.writeable = self.starts.flags.writeable = False
         self.restricts = bool((self.allowed.any(axis=1) & ~self.allowed.all(axis=1)).any())
-        self.large = len(mdp.after) > CACHED_OUTCOMES
         self.state = 0
 
     def consistent(self) -> bool:

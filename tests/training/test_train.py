@@ -263,3 +263,10 @@ def test_prediction_on_both_paths():
     assert run.values[seen] == pytest.approx(true[seen], abs=0.03) and run.checkpoints.q_error is not None
     walk = tabrl.train(Corridor(), tabrl.Sarsa(1, 0.5), policy=lambda place: 2, actions=3, steps=100)
     assert walk.values[walk.row(0)] == 0.5**4
+
+
+def test_a_short_run_on_a_large_model_warns_without_solving_it():
+    grid = tabrl.MDP.from_grid(["S" + "." * 159, *["." * 160] * 158, "." * 159 + "G"], slip=0.2, step_reward=-1)
+    with pytest.warns(tabrl.TrainingWarning, match="tried under 30 times"):
+        run = tabrl.train(grid, "q-learning", steps=5000)
+    assert "scorer" not in vars(run)
