@@ -40,7 +40,8 @@ def recommended(learned: LearnedModel, aim: Objective, tries: Integers, deviatio
     chosen = choices(optimum)[:, None] == np.arange(tries.shape[1])  # a ruinous action's spread is no guide to others'
     errors = np.sqrt(_variance(squares, tries, chosen) / tries.clip(1))
     errors -= errors.min(axis=1, where=learned.mdp.allowed, initial=np.inf, keepdims=True)
-    return optimum.q, choices(learned.solve(objective, CAUTION * errors) if errors.any() else optimum)
+    q = optimum.q - optimum.start_value if aim.average else optimum.q  # a bias has no level
+    return q, choices(learned.solve(objective, CAUTION * errors) if errors.any() else optimum)
 
 
 class Review:

@@ -195,3 +195,8 @@ def test_r_max_recommends_from_its_model_and_not_from_its_optimism():
 
 def test_posterior_sampling_swims_the_river():
     assert earned(river(), tabrl.PosteriorSampling(), 10) > 2e6
+
+
+def test_values_for_the_average_are_relative_to_the_start():
+    swing = tabrl.MDP.from_table([[[(1, 1, 10.0, False)]], [[(1, 0, 12.0, False)]]], 0)
+    assert tabrl.train(swing, average=True, steps=500).values == pytest.approx([0, 1], abs=0.01)
