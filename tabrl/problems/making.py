@@ -81,9 +81,7 @@ def gymnasium_id(name: str) -> str:
     """The registered id for a short name, or for an id in any letter case or without its version."""
     if ":" in name:  # Gymnasium's way to name the module that registers it
         return name
-    known = {short: entry.id for short, entry in WORLDS.items()}
-    known |= {id.lower(): id for id in gymnasium.registry}
-    known |= {id.lower().rpartition("-v")[0]: id for id in gymnasium.registry if id == _latest(id)}
+    known = _spellings(tuple(gymnasium.registry))
     if name.lower() in known:
         return known[name.lower()]
     if (stem := name.lower().rpartition("-v")[0]) in known:
@@ -93,6 +91,12 @@ def gymnasium_id(name: str) -> str:
     raise TabrlError(
         f"{unknown('problem', name, [*WORLDS, *gymnasium.registry])} (`tabrl list` shows the built-in ones)"
     )
+
+
+@functools.lru_cache(1)  # a study may build its problem thousands of times
+def _spellings(ids: tuple[str, ...]) -> dict[str, str]:
+    known = {short: entry.id for short, entry in WORLDS.items()} | {id.lower(): id for id in ids}
+    return known | {id.lower().rpartition("-v")[0]: id for id in ids if id == _latest(id)}
 
 
 def _latest(id: str) -> str:
