@@ -113,7 +113,10 @@ def test_the_exact_values_say_which_optimum_they_mean():
     assert endless.random == pytest.approx(tabrl.policy_value(random_mdp(0), "random").start_value)
 
 
-def test_ctrl_c_keeps_what_was_learned():
+def test_ctrl_c_keeps_what_was_learned(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def press(share):
         if share > 1e-7:
             os.kill(os.getpid(), signal.SIGINT)
