@@ -1,6 +1,5 @@
 """The folder that --out names. Its files always agree with each other, and earlier results are kept."""
 
-import contextlib
 import os
 import tempfile
 from collections.abc import Sequence
@@ -44,22 +43,17 @@ class Folder:
         return self.path / name
 
     def policy(self, result: "Result", name: str = "policy.csv") -> Path:
-        with self._keeping(name) as path:
+        with set_aside(path := self.path / name, self.overwrite):
             result.policy_table().to_csv(path)
         return path
 
     def report(self, subject: Any, against: str | None = None) -> Path:
         from tabrl.views.reporting import report
 
-        with self._keeping("report.html") as path:
+        with set_aside(path := self.path / "report.html", self.overwrite):
             return report(subject, path, against=against)
 
     def write(self, result: "Result", subject: Any, against: str | None = None) -> dict[str, Path]:
         """The result, its policy, and a report on `subject`."""
         saved = self.save(result)
         return {saved.stem: saved, "policy": self.policy(result), "report": self.report(subject, against)}
-
-    @contextlib.contextmanager
-    def _keeping(self, name: str) -> Any:
-        with contextlib.nullcontext() if self.overwrite else set_aside(self.path / name):
-            yield self.path / name

@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -22,5 +21,5 @@ def report(
 
     saved, out = o.loaded(run, problem, needs_problem=False), out or (run if run.is_dir() else run.with_suffix(".html"))
     page = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
-    with contextlib.nullcontext() if overwrite else set_aside(page):
+    with set_aside(page, overwrite):
         print(reporting.report(saved, page, against=against))

@@ -9,7 +9,7 @@ import typer
 from tabrl.cli import options as o
 from tabrl.cli import solve
 from tabrl.cli.folders import DERIVED, Folder
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError, as_seed
 
 if TYPE_CHECKING:
     from tabrl.training.run import Run
@@ -108,7 +108,7 @@ def _fresh(
     if others:
         raise TabrlError("train takes one agent; use `tabrl compare` for several")
     rest |= {key: options.pop(key, None) for key in ("states", "actions")}
-    built = as_problem(problem, whole("seed", rest["seed"], 0, 2**128), **options)
+    built = as_problem(problem, as_seed(rest["seed"]), **options)
     given, preset = agent.settings(), bool(built.preset and hasattr(built.preset.agent, "learner"))
     if name is None and (given.keys() - {"gamma"} or (given and preset)):
         agent = usual_agent(built).with_only(given)

@@ -27,7 +27,7 @@ def watch(
     from tabrl.views import watching
 
     saved = o.loaded(run, problem)
-    with set_aside(video) if video and not overwrite else contextlib.nullcontext():
+    with set_aside(video, overwrite) if video else contextlib.nullcontext():
         frames = watching.watch(saved, video, episodes=episodes, steps=steps, seed=seed, fps=fps, progress=True)
     if video:
         print(f"{video}: {frames:,} frames")

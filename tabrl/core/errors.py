@@ -33,6 +33,10 @@ def whole(name: str, value: object, low: float = 0, high: float = 2**62) -> int:
     return _within(name, int(value), low, high)  # type: ignore[call-overload]
 
 
+def as_seed(seed: object) -> int:
+    return whole("seed", seed, 0, 2**128)
+
+
 def flag(name: str, value: object) -> bool:
     """Return `value` as a bool. Text is refused, since "False" would count as true."""
     if value not in (True, False):

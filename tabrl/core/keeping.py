@@ -30,9 +30,9 @@ def move_aside(*paths: Path) -> Path | None:
 
 
 @contextlib.contextmanager
-def set_aside(path: Path) -> Iterator[None]:
+def set_aside(path: Path, overwrite: bool = False) -> Iterator[None]:
     """While a file is written anew. The earlier one stays aside only if the new one was written, and differs."""
-    folder = move_aside(path)
+    folder = None if overwrite else move_aside(path)
     try:
         yield
     finally:

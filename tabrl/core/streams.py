@@ -68,10 +68,6 @@ class Stream(Part):
     def __init__(self, seed: int) -> None:
         self.state, self.stride = seed, 0xA0761D6478BD642F
 
-    def silence(self) -> None:
-        """Every draw from now on is 0."""
-        self.state = self.stride = 0
-
     def saved(self) -> tuple[str, ...]:
         return ("state",)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError, as_seed, whole
 from tabrl.core.files import FilePath
 from tabrl.core.keeping import set_aside
 from tabrl.core.scripts import CODE, load_name
@@ -24,11 +24,10 @@ from tabrl.solving.exact import ExactScorer
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.assessment import measure_of
-from tabrl.training.checkpoints import Checkpoints
+from tabrl.training.checkpoints import Checkpoints, checkpoint_count
 from tabrl.training.commands import agent_arguments, flags, joined, objective_arguments, problem_arguments
 from tabrl.training.run import PYTHON_STEP
-from tabrl.training.settings import as_agent, as_budget, as_objective, as_seed, choose_settings, usual_agent
-from tabrl.training.train import MAX_CHECKPOINTS
+from tabrl.training.settings import as_agent, as_budget, as_objective, choose_settings, usual_agent
 
 MAX_AGENTS = 10_000
 MAX_RUNS = 10_000_000  # over all agents
@@ -85,7 +84,7 @@ def compare(
         Objective(average=True, costs=problem.costs) if any(a.average for a in families.values()) else None
     )
     exact = shared_objective(problem, shared, gammas.pop() if len(gammas) == 1 else None, budget, actions)
-    count = 0 if checkpoints is None else whole("checkpoints", checkpoints, 1, MAX_CHECKPOINTS)
+    count = checkpoint_count(checkpoints)
     design = Design(problem, seed, states, actions, shared, exact, count)
     jobs = [Job(design, agent, budget) for agent in variants.values()]
     jobs += [Job(design, usual, budget, policy) for policy in policies.values()]
@@ -144,7 +143,7 @@ def shared_objective(
     if problem.source is None or not problem.has_actions(problem.action_map(actions)):
         return None
     usual = usual_agent(problem)
-    work = 10 * (budget.steps or 100 * budget.episodes) * (PYTHON_STEP if problem.why_python else 1)
+    work = 10 * budget.rough_steps * (PYTHON_STEP if problem.why_python else 1)
     scorer = ExactScorer.for_run(problem, asked, usual.completed(usual).gamma if gamma is None else gamma, work)
     return scorer.objective if scorer and scorer.random is not None else None
 

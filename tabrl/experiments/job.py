@@ -186,7 +186,7 @@ class _Worker:
         job, design = self.job, self.job.design
         settings, states = job._chosen_for(problem) if problem.drawn else (job.settings, job.states)
         exact = ExactScorer(problem, design.exact) if design.exact else None
-        enough = max(job.budget.steps or 100 * job.budget.episodes, 2000)
+        enough = max(job.budget.rough_steps, 2000)
         assessor = Assessor(problem, exact, learned_objective(settings), enough)
         if exact:
             result["optimum"], result["random"] = exact.optimum, exact.random

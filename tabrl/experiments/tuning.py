@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.errors import TabrlError, require, unknown, whole
+from tabrl.core.errors import TabrlError, as_seed, require, unknown, whole
 from tabrl.core.files import FilePath
 from tabrl.core.statistics import Estimate, estimate
 from tabrl.core.streams import derive
@@ -22,7 +22,7 @@ from tabrl.problems.building import as_problem
 from tabrl.states.actions import Actions
 from tabrl.states.choice import States
 from tabrl.training.run import Run
-from tabrl.training.settings import as_agent, as_budget, as_seed, usual_agent
+from tabrl.training.settings import as_agent, as_budget, usual_agent
 
 FINALISTS = 3
 FINAL_RUNS = 2  # times as many as in a trial, for the finalists and again for the winner

@@ -21,6 +21,11 @@ class Budget(NamedTuple):
     steps: int = 0
     episodes: int = 0
 
+    @property
+    def rough_steps(self) -> int:
+        """For sizing other work beside a run that has not begun."""
+        return self.steps or 100 * self.episodes
+
 
 @dataclass(frozen=True)
 class _Ramp:

@@ -17,7 +17,6 @@ from tabrl.core.errors import TabrlError, require, unknown
 from tabrl.core.files import read_text
 
 EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-SUFFIXES = (".csv", ".tsv", *EXCEL, *PARQUET, ".xls", ".ods")
 DELIMITERS = ",;\t|"
 PART = 2**18  # rows; work on a long table goes a part at a time, which suits the cache
 TITLE_LINES = 100  # how far down the header may be

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from tabrl.core.arrays import Floats, Integers
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError, as_seed, whole
 from tabrl.core.scripts import CODE, load_name
 from tabrl.display.progress import Progress, reporting
 from tabrl.policies.function import FunctionPolicy
@@ -124,7 +124,7 @@ def chosen_seeds(episodes: Any, seed: Any, seeds: Any, usual: int) -> tuple[Inte
     """The seed of each episode, and whether the user listed them."""
     if seeds is None and not isinstance(seed, Iterable):
         count = whole("episodes", usual if episodes is None else episodes, 1, MAX_EPISODES)
-        return episode_seeds(whole("seed", seed, 0, 2**128), count), False
+        return episode_seeds(as_seed(seed), count), False
     listed = [whole("a seed", each, 0, 2**32 - 1) for each in (seed if seeds is None else seeds)]
     if not listed:
         raise TabrlError("the list of seeds is empty")

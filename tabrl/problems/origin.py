@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from tabrl.core import archive
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError, as_seed
 from tabrl.core.streams import derive
 from tabrl.models.mdp import MDP
 from tabrl.problems.building import OWN_OPTIONS, as_problem
@@ -63,7 +63,7 @@ class Origin:
     @classmethod
     def from_members(cls, members: archive.Members) -> "Origin":
         given, model = members["problem"], archive.within("model", members)
-        checked = {"name": str(given["name"]), "seed": whole("seed", given["seed"], 0, 2**128)}
+        checked = {"name": str(given["name"]), "seed": as_seed(given["seed"])}
         return cls(
             **given | checked | {"options": dict(given["options"])}, model=MDP.from_data(model) if model else None
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError, as_seed
 from tabrl.display.progress import Progress, reporting
 from tabrl.models.mdp import MDP
 from tabrl.planning.objective import Objective
@@ -46,7 +46,7 @@ def solve(
     >>> round(tabrl.solve("FrozenLake-v1", horizon=100).start_value, 3)
     0.744
     """
-    built = as_problem(problem, whole("seed", seed, 0, 2**128), **options)
+    built = as_problem(problem, as_seed(seed), **options)
     mdp = _model(built, progress)
     objective = Objective.chosen(mdp, gamma, horizon, average)
     if mdp.log:

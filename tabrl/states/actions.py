@@ -129,6 +129,11 @@ def choose_actions(space: Any, wish: Actions) -> ActionMap:
     return declared
 
 
+def actions_of(world: Any) -> ActionMap:
+    """Those that a World has unless the user says otherwise."""
+    return choose_actions(world.action_space, world.preset.actions)
+
+
 def _declared(space: Any) -> ActionMap:
     if isinstance(space, Members):
         return ActionMap(space.members)

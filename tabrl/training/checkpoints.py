@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.arrays import Floats, Integers
+from tabrl.core.errors import whole
 from tabrl.policies.tabular import TablePolicy
 
+MAX_CHECKPOINTS = 100_000
 MOST_KEPT = 100_000  # values of a table, beyond which a checkpoint is scored at once rather than copied
 
 Marks = tuple[float, float, float]  # value, regret and the error in Q
@@ -38,6 +40,10 @@ class Checkpoints:
 
     def __len__(self) -> int:
         return len(self.steps)
+
+
+def checkpoint_count(given: Any) -> int:
+    return 0 if given is None else whole("checkpoints", given, 1, MAX_CHECKPOINTS)
 
 
 class Checkpointer:

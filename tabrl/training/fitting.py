@@ -131,7 +131,7 @@ def learned_objective(settings: Settings) -> Objective:
 
 
 def _assessor(run: "Run", budget: Budget, checkpoints: int) -> Assessor:
-    steps = budget.steps or 100 * budget.episodes
+    steps = budget.rough_steps
     scorer = run.scorer_for(steps)
     return Assessor(run.problem, scorer, learned_objective(run.settings), max(steps // checkpoints, 2000), run.target)
 

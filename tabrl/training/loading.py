@@ -3,7 +3,7 @@
 from typing import Any
 
 from tabrl.core import archive
-from tabrl.core.errors import TabrlError
+from tabrl.core.errors import TabrlError, as_seed
 from tabrl.core.files import FilePath
 from tabrl.problems.origin import Origin
 from tabrl.solving.solution_file import solution_from
@@ -11,7 +11,6 @@ from tabrl.states.named import Named
 from tabrl.training import run_file
 from tabrl.training.migration import from_format_1
 from tabrl.training.run import Run
-from tabrl.training.settings import as_seed
 
 
 def load(path: FilePath, env: Any = None, *, states: Any = None) -> Any:

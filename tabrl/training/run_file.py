@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tabrl.core.archive import Members, filed, within
-from tabrl.core.errors import TabrlError, number, whole
+from tabrl.core.errors import TabrlError, as_seed, number, whole
 from tabrl.core.state import MisfitError
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent, UnknownAgentError, saved_agent
@@ -19,7 +19,7 @@ from tabrl.states.actions import action_map
 from tabrl.states.choice import MAPS
 from tabrl.states.terms import Terms
 from tabrl.training.checkpoints import Checkpoints
-from tabrl.training.settings import Settings, as_seed
+from tabrl.training.settings import Settings
 from tabrl.training.step import Stores
 
 if TYPE_CHECKING:

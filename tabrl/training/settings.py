@@ -171,7 +171,3 @@ def as_objective(problem: Problem, gamma: Any, horizon: Any, average: Any) -> Ob
     if chosen == Objective():  # a total with no end in sight would be unbounded
         return implied_objective(problem, None, 1)
     return Objective(chosen.gamma, chosen.horizon, chosen.average, problem.costs)
-
-
-def as_seed(seed: Any) -> int:
-    return whole("seed", seed, 0, 2**128)

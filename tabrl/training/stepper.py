@@ -4,7 +4,7 @@ from typing import Any
 
 from gymnasium import Space
 
-from tabrl.core.errors import TabrlError
+from tabrl.core.errors import TabrlError, as_seed
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
 from tabrl.learners.schedules import NEVER, Budget
@@ -16,7 +16,7 @@ from tabrl.states.tiled import Tiled
 from tabrl.training.defaults import PYTHON_STEPS
 from tabrl.training.feed import Feed
 from tabrl.training.run import Run
-from tabrl.training.settings import Settings, as_agent, as_budget, as_seed
+from tabrl.training.settings import Settings, as_agent, as_budget
 from tabrl.training.step import OVER, Stores
 from tabrl.worlds.world import as_space
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tabrl.core.errors import TabrlError, whole
+from tabrl.core.errors import TabrlError, as_seed
 from tabrl.display.progress import Progress
 from tabrl.learners import Sarsa
 from tabrl.learners.agent import Agent
@@ -15,12 +15,11 @@ from tabrl.states.actions import Actions
 from tabrl.states.base import StateMap
 from tabrl.states.choice import States
 from tabrl.training import fitting
+from tabrl.training.checkpoints import checkpoint_count
 from tabrl.training.commands import problem_arguments
 from tabrl.training.recorder import KEPT_EPISODES
 from tabrl.training.run import Run
-from tabrl.training.settings import Settings, as_objective, as_seed, choose_settings
-
-MAX_CHECKPOINTS = 100_000
+from tabrl.training.settings import Settings, as_objective, choose_settings
 
 
 def train(
@@ -67,7 +66,7 @@ def train(
     """
     seed = as_seed(seed)
     built = as_problem(problem, seed, **options)
-    count = 0 if checkpoints is None else whole("checkpoints", checkpoints, 1, MAX_CHECKPOINTS)
+    count = checkpoint_count(checkpoints)
     if built.mdp and built.mdp.log and agent is None and policy is None:
         return solve_log(built, Objective.chosen(built.mdp, gamma, horizon, average), seed)  # type: ignore[return-value]
     asked = as_objective(built, gamma, horizon, average)

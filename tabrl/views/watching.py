@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from tabrl.core.arrays import AnyArray
-from tabrl.core.errors import TabrlError, number, whole
+from tabrl.core.errors import TabrlError, as_seed, number, whole
 from tabrl.core.files import FilePath
 from tabrl.core.streams import derive
 from tabrl.display.frames import captioned
@@ -21,7 +21,6 @@ from tabrl.policies.playing import moves
 from tabrl.policies.result import Result
 from tabrl.problems.problem import Problem
 from tabrl.problems.recognising import gymnasium_class
-from tabrl.training.settings import as_seed
 
 INLINE_STEPS = 300  # of an episode that is played in a notebook, unless more are asked for
 

@@ -15,7 +15,7 @@ from tabrl.core.kinds import Array
 from tabrl.core.part import Part, block_of, is_value
 from tabrl.core.primitives import first_observation, transition, vector
 from tabrl.core.streams import Stream
-from tabrl.states.actions import choose_actions
+from tabrl.states.actions import actions_of
 
 STEPS, EPISODE_STEPS = 300, 60
 SECONDS = 1.0  # for a world whose Python is very slow
@@ -26,7 +26,7 @@ class Trial(Part):
     """Plays a world as training would, and writes all that it says into `said`."""
 
     def __init__(self, world: Any) -> None:
-        self.world, self.actions = world, choose_actions(world.action_space, world.preset.actions)
+        self.world, self.actions = world, actions_of(world)
         self.allowed = np.ones(len(self.actions.choices) if world.masked() else 0, np.bool_)
         self.said, self.count, self.measured = np.zeros(1000), 0, bool(world.metrics)
 

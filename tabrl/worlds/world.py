@@ -18,7 +18,7 @@ from tabrl.core.primitives import first_observation, transition
 from tabrl.core.streams import OwnGenerator, Stream, derive
 from tabrl.learners import QLearning
 from tabrl.learners.agent import Agent
-from tabrl.states.actions import Actions, choose_actions
+from tabrl.states.actions import Actions, actions_of
 from tabrl.states.choice import States
 from tabrl.worlds.trial import verdict
 
@@ -259,7 +259,7 @@ def _turns_fractional(world: World) -> bool:
     """Whether a little play shows fractions in an observation that starts whole, as `(0, 0)` often does."""
     rng = world.rng = Stream(0)
     with contextlib.suppress(Exception):  # training will meet it too, and say more
-        actions = choose_actions(world.action_space, world.preset.actions)
+        actions = actions_of(world)
         for _ in range(20):
             column = rng.choice([at for at in range(min(len(actions.choices), 100)) if world.allows(at)])
             observation, _, terminated, truncated = transition(world.step(actions.for_world(column)))

@@ -17,7 +17,7 @@ from tabrl.core.streams import Stream
 from tabrl.problems.deriving import source
 from tabrl.problems.deriving.continuous import Continuous
 from tabrl.problems.deriving.reach import ATOMS, Reach, bytecode, fields, is_helper, within
-from tabrl.states.actions import ActionMap, choose_actions
+from tabrl.states.actions import ActionMap, actions_of
 from tabrl.worlds.world import World, started
 
 METHODS = "reset", "step", "allows"
@@ -97,10 +97,6 @@ def _attributes(owner: Any, prefix: str, reach: Reach, seen: set[int]) -> Iterat
         elif id(value) not in seen:
             seen.add(id(value))
             yield from _attributes(value, f"{attribute.path}.", reach, seen)
-
-
-def actions_of(world: World) -> ActionMap:
-    return choose_actions(world.action_space, world.preset.actions)
 
 
 def allowed(world: World, actions: ActionMap) -> list[int]:

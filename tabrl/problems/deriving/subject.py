@@ -12,7 +12,6 @@ from tabrl.problems.deriving.attributes import (
     TRIAL_STEPS,
     Attribute,
     Keeper,
-    actions_of,
     allowed,
     divide,
     frozen,
@@ -22,6 +21,7 @@ from tabrl.problems.deriving.liveness import Live, live_attributes
 from tabrl.problems.deriving.python_draws import PythonDraws
 from tabrl.problems.deriving.reach import Reach, within
 from tabrl.problems.deriving.refusals import NoModelError
+from tabrl.states.actions import actions_of
 from tabrl.states.named import key_of
 from tabrl.worlds.world import World, started
 
