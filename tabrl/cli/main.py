@@ -3,7 +3,6 @@ import gc
 import os
 import signal
 import sys
-import traceback
 import warnings
 from typing import Annotated, NoReturn
 
@@ -11,6 +10,7 @@ import typer
 
 import tabrl
 from tabrl.cli import compare, evaluate, listing, report, solve, train, tune, watch
+from tabrl.core import lines
 from tabrl.core.errors import TabrlError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -73,9 +73,9 @@ def _blame(error: Exception) -> str:
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}: {error.msg}"
     installed = sys.prefix, sys.base_prefix, tabrl.__path__[0], "<"
-    for frame in reversed(traceback.extract_tb(error.__traceback__)[1:]):
-        if not frame.filename.startswith(installed) and "-packages" not in frame.filename:
-            return f"{frame.filename}, line {frame.lineno} (`{frame.line}`) raised {type(error).__name__}: {error}"
+    for file, line in reversed(lines.python_frames(error)):
+        if not file.startswith(installed) and "-packages" not in file:
+            return f"{lines.quoted(file, line)} raised {type(error).__name__}: {error}"
     if isinstance(error, OSError | MemoryError):
         return str(error) or "there is not enough memory"
     raise error

@@ -7,7 +7,6 @@ import re
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -158,10 +157,9 @@ def explained(error: BaseException) -> str:
     """One line on an error out of a user's code, compiled or not: which of their lines, and why."""
     if isinstance(error, CompileError):
         return str(error)
-    # Compiled code leaves no frames, so any below the one that caught the error are those of Python code.
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if not _is_library_file(frame.filename)]
+    frames = [(file, line) for file, line in lines.python_frames(error) if not _is_library_file(file)]
     reported = lines.last_failure()
-    place = lines.quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else reported or "it"
+    place = lines.quoted(*frames[-1]) if frames else reported or "it"
     return f"{place} raised {type(error).__name__}" + (f": {error}" if str(error) else "")
 
 

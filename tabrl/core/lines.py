@@ -9,6 +9,7 @@ import functools
 import hashlib
 import linecache
 import threading
+import traceback
 from types import CodeType
 
 SYMBOL = "tabrl_failed_at"
@@ -39,6 +40,15 @@ def quoted(file: str, line: int) -> str:
     linecache.checkcache(file)
     text = linecache.getline(file, line).strip()
     return f"{file}, line {line}" + (f" (`{text}`)" if text else "")
+
+
+def python_frames(error: BaseException) -> list[tuple[str, int]]:
+    """The file and line of each Python call below the one that caught the error, the innermost last.
+
+    Numba makes up a frame, with no globals, for a compiled `raise`. It says where the code stood when it was cached.
+    """
+    frames = list(traceback.walk_tb(error.__traceback__))[1:]
+    return [(frame.f_code.co_filename, line) for frame, line in frames if frame.f_globals]
 
 
 def last_failure() -> str | None:

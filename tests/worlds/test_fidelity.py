@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import math
 import random
+import runpy
 import types
 from typing import NamedTuple
 
@@ -232,6 +233,25 @@ def test_a_python_error_is_not_blamed_on_an_earlier_compiled_one():
     with pytest.raises(ValueError) as raised:
         world.step(0)
     assert "math.sqrt" in explained(raised.value)
+
+
+def test_cached_code_is_blamed_where_its_source_stands_now(tmp_path):
+    source = """import tabrl
+class Strict(tabrl.World):
+    action_space = 2
+    def reset(self):
+        return 0
+    def step(self, action):
+        if action:
+            raise ValueError("not that one")
+        return 0, 1.0, False
+"""
+    for name, blank_lines in ("first.py", 0), ("moved.py", 5):
+        (tmp_path / name).write_text("\n" * blank_lines + source)
+        world = started(runpy.run_path(str(tmp_path / name))["Strict"](), 0)
+        with pytest.raises(ValueError) as raised:
+            compiled(world.step, int)(1)
+        assert f"{name}, line {8 + blank_lines} (`raise ValueError" in explained(raised.value)
 
 
 def flat(self):
