@@ -99,6 +99,7 @@ def choose_map(space: Any, wish: States, sample: Callable[[], list[Any]] | None,
     flat = isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space)
     paths = [] if flat or leaves[0][1] is space else [path for path, _ in leaves]
     axes = [axis for path, leaf in leaves for axis in _axes(path, leaf, grid is not None)]
+    names = names if len(names) == len(axes) else ()  # they may have been guessed from a world's source
     axes = [axis._replace(name=names[at] if names else axis.name or f"value {at}") for at, axis in enumerate(axes)]
     seen = functools.cache(functools.partial(_usual_range, play, axes, paths))
     if isinstance(wish, Tiles):
