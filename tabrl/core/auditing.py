@@ -5,19 +5,18 @@ import dis
 import inspect
 import math
 import operator
-from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
 import numpy as np
 from numba.core import errors, ir, types
 
-from tabrl.core import aliasing, intrinsics
-from tabrl.core.adopting import Widening
-from tabrl.core.kinds import DTYPES, Array, Member, is_value, items_of
+from tabrl.core import aliasing, rows, stand_ins
+from tabrl.core.kinds import Array, Row, is_value
 from tabrl.core.part import Layout
 from tabrl.core.statements import callee, field, operation, reads
-from tabrl.core.storage import MemberType, PartType, type_of
+from tabrl.core.storage import MemberType, PartType, misfits, rank
+from tabrl.core.widening import Need
 
 _BUILTINS = """abs bool divmod enumerate float hasattr int len list max min print range round slice sorted sum zip"""
 _NUMPY = """all allclose amax amin any append arange argmax argmin argwhere array array_equal asarray bincount
@@ -25,8 +24,8 @@ column_stack concatenate copy count_nonzero cumprod cumsum diff digitize dot emp
 fliplr flipud full full_like hstack identity interp isclose linspace max mean min nonzero ones ones_like outer
 prod ravel reshape roll rot90 round searchsorted sort stack std sum trace transpose unique var vstack where zeros
 zeros_like"""
-_ARRAY_MEMBERS = """T all any argmax argmin astype copy cumsum dot dtype fill flatten max mean min ndim nonzero prod
-ravel reshape shape size sort std sum transpose var"""
+_ARRAY_MEMBERS = """T all any argmax argmin astype copy cumsum dot dtype fill flatten item max mean min ndim nonzero
+prod ravel reshape shape size sort std sum tolist transpose var"""
 _FUNCTIONS = {
     *(getattr(builtins, name) for name in _BUILTINS.split()),
     *(getattr(np, name) for name in _NUMPY.split()),
@@ -46,9 +45,9 @@ _COMPARISONS = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, 
 class NarrowError(errors.TypingError):
     """Attributes start as whole numbers or flags, but are given more than those can hold."""
 
-    def __init__(self, message: str, loc: Any, layout: Layout, widenings: list[Widening]) -> None:
+    def __init__(self, message: str, loc: Any, layout: Layout, needs: list[Need]) -> None:
         super().__init__(message, loc=loc)
-        self.layout, self.widenings = layout, widenings
+        self.layout, self.needs = layout, needs
 
 
 def audit_bytecode(code: CodeType) -> None:
@@ -94,11 +93,28 @@ def audit(state: Any) -> None:
     numpy = state.metadata["numpy"] = _numpy_scalars(statements, typemap) if function.falls_back else {}
     _audit_attributes([item for item in statements if isinstance(item, ir.SetAttr)], typemap, numpy)
     for statement in statements:
+        if _is_rounded(statement, typemap):
+            raise errors.TypingError("a list of whole numbers meets a fraction; start it with 0.0", loc=statement.loc)
         if isinstance(statement, ir.Assign):
             reason = _unsafe(statement, typemap) or (function.falls_back and _unlike(statement.value, typemap, numpy))
             if reason:
                 raise errors.TypingError(reason, loc=statement.loc)
     aliasing.audit(state)
+
+
+def _is_rounded(statement: Any, typemap: Any) -> bool:
+    """Numba casts what is put in a local list, or sought in one, to the type of its items."""
+    value = field(statement, "value")
+    if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+        items, given = typemap[statement.target.name], typemap[value.name]
+    elif isinstance(value, ir.Expr) and field(value, "fn") is operator.contains:
+        items, given = typemap[value.lhs.name], typemap[value.rhs.name]
+    else:
+        return False
+    given = types.unliteral(given)
+    pair = getattr(items, "dtype", None), given.dtype if isinstance(given, types.Sequence | types.Array) else given
+    numbers = all(isinstance(kind, types.Number | types.Boolean) for kind in pair)
+    return isinstance(items, types.List) and numbers and rank(pair[0]) < rank(pair[1])
 
 
 def _unsafe(statement: Any, typemap: Any) -> str | None:
@@ -108,7 +124,7 @@ def _unsafe(statement: Any, typemap: Any) -> str | None:
     if isinstance(result, types.Dispatcher) and not hasattr(result.dispatcher.py_func, "original"):
         return "passing a local function does not compile"
     if isinstance(result, types.Set | types.DictType | types.LiteralStrKeyDict):
-        return "it uses a set or a dict"
+        return "it makes a set or a dict that is not a constant"
     form = operation(value)
     if form == "getattr" and isinstance(array := types.unliteral(typemap[value.value.name]), types.Array):
         copies = value.attr == "ravel" and array.layout == "A"  # where NumPy may give a view
@@ -154,9 +170,9 @@ def _unlike(value: Any, typemap: Any, numpy: dict[str, Any]) -> str | None:
         return None
     if any(isinstance(kind, types.Array) for kind in given):
         in_place = value.op == "inplace_binop" and isinstance(given[0], types.Array)
-        if in_place and _rank(dtypes[0]) < max(_rank(dtypes[1]), 2 * (function is operator.truediv)):
+        if in_place and rank(dtypes[0]) < max(rank(dtypes[1]), 2 * (function is operator.truediv)):
             return "the array cannot hold the result"
-        wraps = len(set(dtypes)) > 1 and any(map(is_narrow, dtypes)) and all(_rank(dtype) < 2 for dtype in dtypes)
+        wraps = len(set(dtypes)) > 1 and any(map(is_narrow, dtypes)) and all(rank(dtype) < 2 for dtype in dtypes)
         return "NumPy would keep this in the array's narrow type; use int64" if wraps and not in_place else None
     if types.uint64 in dtypes:
         return "it computes with unsigned numbers"
@@ -165,10 +181,6 @@ def _unlike(value: Any, typemap: Any, numpy: dict[str, Any]) -> str | None:
     if set(dtypes) == {types.boolean} and (doubtful or function is operator.invert):
         return "arithmetic on True and False differs between Python and NumPy; use int() or `not`"
     return None
-
-
-def _rank(dtype: Any) -> int:
-    return 0 if isinstance(dtype, types.Boolean) else 1 if isinstance(dtype, types.Integer) else 2
 
 
 def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
@@ -188,7 +200,7 @@ def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
             continue
         if field(value, "fn", None) in (operator.not_, operator.contains) or field(value, "attr", "") == "size":
             continue
-        narrow = [dtype for dtype in inherited if is_narrow(dtype) and _rank(dtype) == _rank(result)]
+        narrow = [dtype for dtype in inherited if is_narrow(dtype) and rank(dtype) == rank(result)]
         if narrow:
             found[name] = narrow[0]
         elif inherited or form == "pair_first" or any(map(_gives_numpy, given)) or is_narrow(result):
@@ -196,7 +208,7 @@ def _numpy_scalars(statements: list[Any], typemap: Any) -> dict[str, Any]:
     return found
 
 
-_PYTHON_RESULTS = intrinsics.whole, intrinsics.fractional, int, float, bool, len, round, math.floor, math.ceil
+_PYTHON_RESULTS = stand_ins.whole, stand_ins.fractional, int, float, bool, len, round, math.floor, math.ceil
 
 
 def _gives_numpy(given: Any) -> bool:
@@ -207,49 +219,33 @@ def _gives_numpy(given: Any) -> bool:
 
 
 def _audit_attributes(statements: list[Any], typemap: Any, numpy: dict[str, Any]) -> None:
-    needed: list[tuple[Layout, Any, Widening]] = []
+    needed: list[tuple[Layout, Any, Need]] = []
     for statement in statements:
         part, name = typemap[statement.target.name], statement.attr
         if not isinstance(part, PartType) or part.frozen or _is_frozen(part.layout.cls):
             raise errors.TypingError(f"{name} cannot be set in compiled code", loc=statement.loc)
         given, kind = typemap[statement.value.name], part.layout.kinds.get(name)
-        misfits: list[Any]
+        faults: list[Any]
         if isinstance(kind, Array):
             fits = isinstance(given, types.Array) and (given.ndim, str(given.dtype)) == (kind.ndim, str(kind.dtype))
-            misfits = [] if fits and kind.writable else [None]
+            faults = [] if fits and kind.writable else [None]
+        elif isinstance(kind, Row):
+            faults = [] if rows.takes(kind, given) else [None]
         elif is_value(kind):
-            misfits = list(_misfits(kind, given, []))
+            faults = list(misfits(kind, given, []))
             if part.layout.cls.falls_back and is_narrow(numpy.get(statement.value.name, given)):
-                misfits.append(None)
+                faults.append(None)
         else:
-            misfits = [] if isinstance(inspect.getattr_static(part.layout.cls, name, None), property) else [None]
-        if None in misfits:
+            faults = [] if isinstance(inspect.getattr_static(part.layout.cls, name, None), property) else [None]
+        if None in faults:
             raise errors.TypingError(f"{name} is given a type that it cannot hold in compiled code", loc=statement.loc)
-        needed += [(part.layout, statement.loc, (name, *misfit)) for misfit in misfits if misfit]
+        needed += [(part.layout, statement.loc, Need(name, fault[1], path=fault[0])) for fault in faults if fault]
     if needed:
-        layout, loc, (name, _, dtype) = needed[0]
+        layout, loc, (name, dtype, *_) = needed[0]
         start = "a float, such as 0.0" if dtype == "float64" else "a whole number, such as 0"
-        widenings = [widening for owner, _, widening in needed if owner is layout]
-        raise NarrowError(f"{name} is given more than it can hold; start it as {start}", loc, layout, widenings)
+        needs = [need for owner, _, need in needed if owner is layout]
+        raise NarrowError(f"{name} is given more than it can hold; start it as {start}", loc, layout, needs)
 
 
 def _is_frozen(cls: type) -> bool:
     return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
-
-
-def _misfits(kind: Any, given: Any, path: list[int]) -> Iterator[tuple[list[int], str] | None]:
-    """For each number that would not fit, the way to it and the type that it needs. None where no type would do."""
-    if items := items_of(kind):
-        fields = tuple(getattr(given, "fields", ()))
-        if isinstance(given, types.BaseTuple) and (len(given), fields) == (len(items), getattr(kind, "fields", ())):
-            for at, item in enumerate(items):
-                yield from _misfits(item, given[at], [*path, at])
-        else:
-            yield None
-    elif isinstance(kind, Member):
-        if types.unliteral(given) != type_of(kind):
-            yield None
-    elif not isinstance(given, types.Boolean | types.Integer | types.Float):
-        yield None
-    elif _rank(given) > _rank(type_of(kind)):
-        yield (path, DTYPES[_rank(given)]) if kind.dtype in DTYPES else None

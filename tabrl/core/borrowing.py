@@ -7,7 +7,7 @@ from numba.core.lowering import Lower
 
 from tabrl.core.aliasing import holds_array
 from tabrl.core.statements import field, operation
-from tabrl.core.storage import PartType
+from tabrl.core.storage import PartType, SequenceType
 
 
 class BorrowingLower(Lower):
@@ -34,6 +34,8 @@ class BorrowingLower(Lower):
 def _is_borrowed(value: Any, typemap: Any) -> bool:
     if operation(value) in ("getitem", "static_getitem"):
         index = field(value, "index_var", value.index)
+        if isinstance(typemap[value.value.name], SequenceType):  # a slice of one is a new list
+            return False
         return index is None or not holds_array(typemap[index.name])
     if operation(value) == "getattr":  # a property may make an array
         part = typemap[value.value.name]

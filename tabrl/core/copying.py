@@ -5,7 +5,7 @@ import copy
 import enum
 import random
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import BuiltinMethodType, CellType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
@@ -58,11 +58,19 @@ def independent(thing: Thing, replaced: dict[int, Any] | None = None) -> Thing:
     return result
 
 
-def _inside(thing: Any, seen: set[int]) -> Iterator[Any]:
+def shared_inside(thing: Any) -> set[int]:
+    """The ids of the objects inside that can be reached in more than one way."""
+    again = set[int]()
+    deque(_inside(thing, set(), again.add), 0)
+    return again
+
+
+def _inside(thing: Any, seen: set[int], met_again: Callable[[int], object] = bool) -> Iterator[Any]:
     pending = [thing]
     while pending:
         item = pending.pop()
         if id(item) in seen or isinstance(item, type):
+            met_again(id(item))
             continue
         seen.add(id(item))
         if isinstance(item, FunctionType):

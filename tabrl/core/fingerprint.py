@@ -24,6 +24,8 @@ _ATOMS = frozenset([int, float, bool, complex, str, bytes, range, type(None)])
 _WRAPPERS = functools.partial, staticmethod, classmethod, property, functools.cached_property, MethodType
 _WRAPPED = "func", "args", "keywords", "__func__", "__self__", "fget", "fset"
 
+texts: set[str] = set()  # that users' code names, and so that compiled code may store
+
 
 def is_ours(thing: Any) -> bool:
     return f"{thing.__module__}.".startswith(_OURS)
@@ -49,6 +51,8 @@ def fingerprint(thing: Any, located: bool = False) -> str:
     pending: list[tuple[Any, tuple[str, ...]]] = [(thing, ())]
     while pending:
         item, names = pending.pop()
+        if type(item) is str:
+            texts.add(item)
         if type(item) in _ATOMS:
             digest.update(ascii(item).encode() + b";" if type(item) is not int else b"%x;" % item)
             continue

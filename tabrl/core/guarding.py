@@ -7,20 +7,21 @@ from typing import Any
 from llvmlite import ir as llvm
 from numba.core import cgutils, errors, ir, types
 
-from tabrl.core import guards, intrinsics, lines
+from tabrl.core import guards, lines, rows, stand_ins
 from tabrl.core.aliasing import holds_array
 from tabrl.core.auditing import is_narrow
 from tabrl.core.borrowing import BorrowingLower
-from tabrl.core.kinds import Numbers
+from tabrl.core.kinds import Maybe, Numbers, Row
 from tabrl.core.statements import callee, field
-from tabrl.core.storage import WORD
+from tabrl.core.storage import WORD, present
 
 _DOUBLE = llvm.DoubleType()
 _CHECKED = {operator.add: "sadd_with_overflow", operator.sub: "ssub_with_overflow", operator.mul: "smul_with_overflow"}
-_TO_WHOLE = intrinsics.whole, int, round, math.floor, math.ceil, math.trunc
+_TO_WHOLE = stand_ins.whole, int, round, math.floor, math.ceil, math.trunc
 _TOO_LARGE = OverflowError, "a whole number needs more than 64 bits"
 _TOO_NARROW = OverflowError, "a whole number does not fit its NumPy type"
 _INEXACT = OverflowError, "a whole number is too large for an attribute that is a float"
+_INEXACT_POWER = OverflowError, "a power is too large to be exact"  # older versions of Numba go through a float
 _NOT_REAL = ValueError, "the result is not a finite real number"
 
 
@@ -57,8 +58,7 @@ class GuardedLower(BorrowingLower):
             self.call_conv.return_user_exc(self.builder, error, (message,))
 
     def _type(self, variable: Any) -> Any:
-        given = types.unliteral(self.typeof(variable.name))
-        return given.type if isinstance(given, types.Optional) else given
+        return present(types.unliteral(self.typeof(variable.name)))
 
     def _as(self, variable: Any, wanted: Any) -> Any:
         return self._cast_var(variable, wanted)
@@ -84,6 +84,8 @@ class GuardedLower(BorrowingLower):
     def lower_binop(self, result_type: Any, expression: Any, operation: Any) -> Any:
         left, right = self._type(expression.lhs), self._type(expression.rhs)
         plain = field(expression, "immutable_fn", operation)
+        if plain in (operator.eq, operator.ne) and (compared := self._compare_with_none(result_type, expression)):
+            return compared
         if expression.op == "inplace_binop" and isinstance(left, types.Array) and isinstance(right, types.Array):
             updated = self._run(guards.UPDATES[plain], expression.lhs, expression.rhs, result=left)
             return self.context.cast(self.builder, updated, left, result_type)
@@ -97,6 +99,19 @@ class GuardedLower(BorrowingLower):
         elif isinstance(returned, types.Integer) and types.uint64 not in (left, right):
             self._guard_whole(expression, plain)
         return super().lower_binop(result_type, expression, operation)
+
+    def _compare_with_none(self, result_type: Any, expression: Any) -> Any:
+        """Numba raises where one side of `==` turns out to be None. Returns nothing unless just one side may be."""
+        sides = [
+            side for side in (expression.lhs, expression.rhs) if isinstance(self.typeof(side.name), types.Optional)
+        ]
+        if len(sides) != 1 or result_type != types.boolean or types.none in map(self._type, expression.list_vars()):
+            return None
+        maybe = self.context.make_helper(self.builder, self.typeof(sides[0].name), self.loadvar(sides[0].name))
+        result = cgutils.alloca_once_value(self.builder, llvm.IntType(1)(expression.fn is operator.ne))
+        with self.builder.if_then(cgutils.as_bool_bit(self.builder, maybe.valid)):
+            self.builder.store(super().lower_binop(result_type, expression, expression.fn), result)
+        return self.builder.load(result)
 
     def _guard_whole(self, expression: Any, operation: Any) -> None:
         builder = self.builder
@@ -125,7 +140,7 @@ class GuardedLower(BorrowingLower):
             self._raise_if(builder.fcmp_ordered("<", b, _DOUBLE(0)), ValueError, "a whole number has a negative power")
             dtype = self.metadata["numpy"].get(expression.lhs.name)
             most = dtype.maxval + 1.0 if isinstance(dtype, types.Integer) else math.inf
-            self._raise_if(builder.not_(self._below(power, min(most, 9e18))), *_TOO_LARGE)
+            self._raise_if(builder.not_(self._below(power, min(most, 2.0**53))), *_INEXACT_POWER)
             return None
         self._raise_if(builder.and_(builder.not_(self._below(power, math.inf)), self._below(a, math.inf)), *_NOT_REAL)
         return self.context.cast(builder, power, types.float64, returned)
@@ -155,6 +170,9 @@ class GuardedLower(BorrowingLower):
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
         if expression.op in ("getitem", "static_getitem"):
             self._guard_index(expression.value, field(expression, "index_var", expression.index))
+        elif expression.op == "unary" and expression.fn is operator.not_ and result_type == types.boolean:
+            if isinstance(given := self.typeof(expression.value.name), types.Optional):  # Numba would raise for None
+                return self.builder.not_(self.context.is_true(self.builder, given, self.loadvar(expression.value.name)))
         elif expression.op == "unary" and expression.fn is operator.neg and isinstance(result_type, types.Integer):
             value = self.builder.neg(self._as(expression.value, types.int64))
             self._raise_if(self.builder.icmp_signed("==", value, WORD(-(2**63))), *_TOO_LARGE)
@@ -219,14 +237,17 @@ class GuardedLower(BorrowingLower):
         """Numba would first cast the value to the attribute's type, which it cannot do for a named tuple."""
         part, given, name = self._type(statement.target), self._type(statement.value), statement.attr
         block = self._as(statement.target, part)
-        if not isinstance(given, types.Array) or name not in part.layout.kinds:
-            if given == types.int64 and part.layout.kinds.get(name) == Numbers("float64"):
+        kind = part.layout.kinds.get(name)
+        if kind is None or not (isinstance(given, types.Array) or isinstance(kind, Row)):
+            if given == types.int64 and kind == Numbers("float64"):
                 self._raise_if(
                     self.builder.not_(self._below(self._as(statement.value, types.float64), 2.0**53)), *_INEXACT
                 )
+            given = self.typeof(statement.value.name) if isinstance(kind, Maybe) else given
             setter = self.context.get_setattr(name, types.none(part, given))
             setter(self.builder, (block, self._as(statement.value, given)))
         elif statement.value.name not in self.metadata["updates"]:
             old = self.context.get_getattr(part, name)(self.context, self.builder, part, block, name)
-            replace = guards.require_same if name in part.layout.aliased else guards.fill
+            replace: Any = guards.require_same if name in part.layout.aliased else guards.fill
+            replace = rows.replace if isinstance(kind, Row) else replace
             self._run(replace, statement.value, extra=((self.context.typing_context.resolve_getattr(part, name), old),))

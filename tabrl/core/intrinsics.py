@@ -3,14 +3,13 @@
 import operator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, errors, types
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload
 
 from tabrl.core import primitives
-from tabrl.core.storage import ListType
+from tabrl.core.storage import SequenceType, present
 
 
 def _ravel(array: Any) -> Any:
@@ -19,16 +18,16 @@ def _ravel(array: Any) -> Any:
 
 @intrinsic
 def _vector(typing_context: Any, given: Any) -> Any:
-    if isinstance(given, types.Sequence) or (isinstance(given, types.Array) and given.ndim == 1):
+    if isinstance(given, types.Sequence | SequenceType) or (isinstance(given, types.Array) and given.ndim == 1):
         return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
     if isinstance(given, types.Array):
         flat = types.Array(given.dtype, 1, "C")
         return flat(given), lambda context, builder, *call: context.compile_internal(builder, _ravel, *call)
     is_tuple = isinstance(given, types.BaseTuple)
     items = list(given) if is_tuple else [given]
-    if not all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in items):
+    if not all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in map(present, items)):
         raise errors.TypingError(f"expected a number, a tuple of numbers or an array, not {given}")
-    dtype = types.float64 if any(isinstance(item, types.Float) for item in items) else types.int64
+    dtype = types.float64 if any(isinstance(present(item), types.Float) for item in items) else types.int64
     result = types.UniTuple(dtype, max(1, len(items)))  # padded, as Numba cannot index an empty tuple
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -39,14 +38,9 @@ def _vector(typing_context: Any, given: Any) -> Any:
     return result(given), generate
 
 
-def _present(given: Any) -> Any:
-    """A function whose `if` has no `else` may return None. Casting that to this type raises."""
-    return given.type if isinstance(given, types.Optional) else given
-
-
 @intrinsic
 def _transition(typing_context: Any, given: Any) -> Any:
-    returned, given = given, _present(given)
+    returned, given = given, present(given)
     if not isinstance(given, types.BaseTuple) or not 3 <= len(given) <= 5:
         raise errors.TypingError(primitives.STEP_RETURNS)
     result = types.Tuple([given[0], given[1], types.boolean, types.boolean])
@@ -91,6 +85,29 @@ def _option(options, index):  # type: ignore[no-untyped-def]
     return (lambda options, index: options[index]) if getattr(options, "ndim", 1) == 1 else None
 
 
+def _is_scalar(given: Any) -> bool:
+    return isinstance(given, types.Number | types.Boolean | types.NoneType | types.Omitted)
+
+
+@overload(primitives.batch_size)
+def _batch_size(size, argument):  # type: ignore[no-untyped-def]
+    def same(size, argument):  # type: ignore[no-untyped-def]
+        if size != len(argument):
+            raise ValueError("the draw's arguments differ in length")
+        return size
+
+    if _is_scalar(argument):
+        return lambda size, argument: size
+    return same if isinstance(size, types.Integer) else lambda size, argument: len(argument)
+
+
+@overload(primitives.batch_item)
+def _batch_item(argument, index):  # type: ignore[no-untyped-def]
+    if _is_scalar(argument):
+        return lambda argument, index: argument
+    return (lambda argument, index: argument[index]) if getattr(argument, "ndim", 1) == 1 else None
+
+
 @overload(primitives.swap)
 def _swap(items, i, j):  # type: ignore[no-untyped-def]
     def swap(items, i, j):  # type: ignore[no-untyped-def]
@@ -106,115 +123,6 @@ def _mixed_item(items, index):  # type: ignore[no-untyped-def]
         numbers = all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in items)
         return (lambda items, index: _vector(items)[index]) if numbers else None
     return None
-
-
-def _inlined(builtin: Any, generate: Any, context: Any, *given: Any) -> Any:
-    """Numba compiles `int`, `min` and the like as whole functions, for each set of types. Numbers need none."""
-    plain = [types.unliteral(item) for item in given]
-    if not all(isinstance(item, types.Integer | types.Float | types.Boolean) for item in plain):
-        function = context.resolve_value_type(builtin)
-        signature = function.get_call_type(context, tuple(plain), {})
-        return signature, lambda target, builder, _, args: target.get_function(function, signature)(builder, args)
-    common = context.unify_types(*plain)
-    result = types.int64 if builtin is int and not isinstance(common, types.Integer) else common
-    return (types.float64 if builtin is float else result)(*[common] * len(plain)), generate
-
-
-def _conversion(builtin: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.cast(builder, args[0], signature.args[0], signature.return_type)
-
-    return intrinsic(lambda typing_context, x: _inlined(builtin, generate, typing_context, x))
-
-
-def _extreme(builtin: Any, better: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        compare = context.get_function(better, types.boolean(*signature.args))
-        return builder.select(compare(builder, args[::-1]), args[1], args[0])
-
-    return intrinsic(lambda typing_context, a, b: _inlined(builtin, generate, typing_context, a, b))
-
-
-whole, fractional = _conversion(int), _conversion(float)
-# By the built-in function and the number of its arguments.
-BUILTINS = {
-    (int, 1): whole,
-    (float, 1): fractional,
-    (min, 2): _extreme(min, operator.lt),
-    (max, 2): _extreme(max, operator.gt),
-}
-
-
-@intrinsic
-def as_array(typing_context: Any, given: Any) -> Any:
-    """What NumPy makes of a constant list. Anything else stays as it is."""
-    if not isinstance(given, ListType):
-        return given(given), lambda context, builder, _, args: impl_ret_borrowed(context, builder, given, args[0])
-    made = typing_context.resolve_function_type(typing_context.resolve_value_type(np.array), (given,), {}).return_type
-    return made(given), lambda context, builder, *call: context.compile_internal(builder, _array, *call)
-
-
-def _array(items: Any) -> Any:
-    return np.array(items)
-
-
-def array(object: Any, dtype: Any = None) -> Any:
-    """Stands for `np.array`, which Numba has only for sequences."""
-
-
-@overload(array)
-def _any_array(object, dtype=None):  # type: ignore[no-untyped-def]
-    if not isinstance(object, types.Array):
-        return lambda object, dtype=None: np.array(object, dtype)
-    if dtype is None or isinstance(dtype, types.NoneType | types.Omitted):
-        return lambda object, dtype=None: object.copy()
-    return lambda object, dtype=None: object.astype(dtype)
-
-
-def clip(a: Any, a_min: Any, a_max: Any) -> Any:
-    """Stands for `np.clip`, which Numba has only for arrays."""
-
-
-@overload(clip)
-def _clip(a, a_min, a_max):  # type: ignore[no-untyped-def]
-    if a_min == types.none:
-        return lambda a, a_min, a_max: np.minimum(a, a_max)
-    if a_max == types.none:
-        return lambda a, a_min, a_max: np.maximum(a, a_min)
-    return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
-
-
-STAND_INS = {np.array: array, np.clip: clip}
-
-
-@intrinsic
-def require_set(typing_context: Any, flag: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with cgutils.if_unlikely(builder, builder.not_(args[0])):
-            context.call_conv.return_user_exc(builder, UnboundLocalError, ("a local is read before it is set",))
-        return context.get_dummy_value()
-
-    return types.none(types.boolean), generate
-
-
-def replacer(names: tuple[str, ...]) -> Any:
-    """A named tuple's `_replace` for these fields, as a function of the tuple and a tuple of their new values."""
-
-    def replace(typing_context: Any, old: Any, changes: Any) -> Any:
-        if not set(names) <= set(getattr(old, "fields", ())):
-            raise errors.TypingError(f"{old} lacks one of the fields {', '.join(names)}")
-        changes = types.BaseTuple.from_types([types.unliteral(change) for change in changes])
-        items = [changes[names.index(field)] if field in names else old[at] for at, field in enumerate(old.fields)]
-        result = types.BaseTuple.from_types(items, old.instance_class)
-
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = dict(zip(old.fields, cgutils.unpack_tuple(builder, args[0], len(old)), strict=True))
-            values.update(zip(names, cgutils.unpack_tuple(builder, args[1], len(names)), strict=True))
-            return impl_ret_borrowed(context, builder, result, context.make_tuple(builder, result, values.values()))
-
-        return result(old, changes), generate
-
-    return intrinsic(replace)
 
 
 @intrinsic
@@ -262,4 +170,5 @@ INTRINSICS: dict[Any, Any] = {
     primitives.prefetch: _prefetch,
     primitives.folded_product: _folded_product,
     **{overloaded: overloaded for overloaded in (primitives.option_count, primitives.option, primitives.swap)},
+    **{overloaded: overloaded for overloaded in (primitives.batch_size, primitives.batch_item)},
 }

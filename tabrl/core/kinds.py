@@ -1,21 +1,19 @@
-"""The kinds of value that compiled code can hold, and how each is stored in 8-byte words."""
+"""The kinds of value that compiled code can hold. `packing` stores them."""
 
 import dataclasses
 import enum
 import functools
-import struct
-from collections.abc import Iterator
+from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabrl.core.arrays import Integers
 from tabrl.core.fingerprint import fingerprint
 
 DTYPES = "bool", "int64", "float64"  # each can hold the values of those before it
 FIXED_WIDTH = 8  # up to this many columns are a compile-time constant, which unrolls loops over actions
+MOST_FIELDS = 100
 
-_FORMATS = {"bool": "?7x", "uint32": "I4x", "int64": "q", "uint64": "Q", "float64": "d"}
 _NUMBERS = {bool: "bool", int: "int64", float: "float64"}
 
 
@@ -47,6 +45,49 @@ class Items(NamedTuple):
     item: Any
 
 
+@dataclasses.dataclass(frozen=True)
+class Text:
+    """A string. It is compared by a code, and its characters can be read only where it is a constant."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Lookup:
+    """A dict or set that compiled code only reads. `value` is the kind that holds every value, if there is one.
+
+    A dict of settings may have none, so each of its `fields` also keeps its own.
+    """
+
+    cls: type
+    key: Any
+    value: Any = None
+    fields: tuple[tuple[str, Any], ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Held:
+    """A constant that lies in memory of its own, so its size is no part of the layout."""
+
+    kind: Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """A list or deque that changes. It has `length` items between steps, or any number up to `capacity` if None."""
+
+    cls: type
+    item: Any
+    length: int | None
+    capacity: int
+    maxlen: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Maybe:
+    """An attribute that is None at times."""
+
+    kind: Any
+
+
 class Array(NamedTuple):
     dtype: np.dtype[Any]
     ndim: int
@@ -57,23 +98,27 @@ class Array(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Constant:
-    """None, text or a function. It takes no memory: the code is compiled for it. A method is bound to the part."""
+    """None, an empty container or a function, which the code is compiled for. A method is bound to the part."""
 
     source: str
     value: Any = dataclasses.field(compare=False, repr=False)
     is_method: bool = False
 
 
-Value = Numbers | Record | Member
 numbers = functools.cache(Numbers)
 
 
 def is_value(kind: Any) -> bool:
     """Whether this kind lies whole in its part's block, where compiled code may replace it."""
-    return type(kind) in (Numbers, Record, Member)
+    return is_made_of(kind, Numbers, Member, Text, Row, Maybe)
 
 
-def kind_of(value: Any, declared: str | None = None) -> Value | Items | None:
+def is_made_of(kind: Any, *allowed: Any) -> bool:
+    """Whether this is one of the allowed classes of kind, or a tuple of them."""
+    return type(kind) in allowed or (type(kind) is Record and all(is_made_of(item, *allowed) for item in kind.items))
+
+
+def kind_of(value: Any, declared: str | None = None) -> Any:
     """None for what cannot be stored in words. `declared` overrides a number's own type."""
     cls = type(value)
     if cls in _NUMBERS:
@@ -82,13 +127,43 @@ def kind_of(value: Any, declared: str | None = None) -> Value | Items | None:
         return kind_of(value.item(), declared) if value.dtype.kind in "biuf" and value.itemsize <= 8 else None
     if isinstance(value, enum.Enum):
         return Member(cls, fingerprint(cls)) if isinstance(value, int) or not isinstance(value, enum.Flag) else None
-    if cls is list and value:
-        item = functools.reduce(_common, map(kind_of, value))
-        return item and Items(item)
+    if cls is str:
+        return Text()
+    if cls is list:
+        return (item := kind_of_all(value)) and Items(item)
+    if cls in (dict, set, frozenset):
+        return _lookup(value)
     if (cls is tuple or (isinstance(value, tuple) and hasattr(cls, "_fields"))) and value:
         items = tuple(map(kind_of, value))
-        return record(items, cls) if all(map(is_value, items)) else None
+        return record(items, cls) if all(items) else None
     return None
+
+
+def kind_of_all(values: Any) -> Any:
+    """The kind that holds each of them, or None."""
+    found = dict.fromkeys(map(kind_of, values))
+    return functools.reduce(common, found) if found else None
+
+
+def _lookup(table: Any) -> Lookup | None:
+    key = kind_of_all(table)
+    if not is_made_of(key, Numbers, Member, Text) or "dtype='float64'" in repr(key):
+        return None
+    if type(table) is not dict:
+        return Lookup(set, key)
+    named = table.items() if type(key) is Text and len(table) <= MOST_FIELDS else ()
+    fields = tuple((name, kind) for name, value in named if (kind := kind_of(value)))
+    return Lookup(dict, key, kind_of_all(table.values()), fields)
+
+
+def row_of(values: list[Any] | deque[Any]) -> Row | None:
+    """With room for an item to be added before another is taken away. An empty one is taken to be for whole numbers."""
+    item = kind_of_all(values) if values else numbers("int64")
+    return (
+        Row(type(values), item, len(values), len(values) + 1, getattr(values, "maxlen", None))
+        if is_value(item)
+        else None
+    )
 
 
 def record(items: tuple[Any, ...], cls: Any = tuple) -> Numbers | Record:
@@ -105,30 +180,38 @@ def items_of(kind: Any) -> tuple[Any, ...]:
     return kind.items if type(kind) is Record else ()
 
 
-def _common(a: Any, b: Any) -> Any:
+def common(a: Any, b: Any) -> Any:
     """The kind that holds the values of both, or None."""
     if a == b:
         return a
     if type(a) is type(b) is Items:
-        item = _common(a.item, b.item)
-        return item and Items(item)
+        return (item := common(a.item, b.item)) and Items(item)
+    if type(a) is type(b) is Lookup and a.cls is b.cls:
+        others = dict(b.fields)
+        fields = tuple((name, both) for name, kind in a.fields if (both := common(kind, others.get(name))))
+        return (key := common(a.key, b.key)) and Lookup(a.cls, key, common(a.value, b.value), fields)
     if type(a) is type(b) is Numbers and a.length == b.length:
         return numbers(max(a.dtype, b.dtype, key=DTYPES.index), a.length)
     cls = getattr(a, "cls", tuple)
     if len(items_of(a)) == len(items_of(b)) > 0 and cls is getattr(b, "cls", tuple):
-        items = tuple(map(_common, items_of(a), items_of(b)))
+        items = tuple(map(common, items_of(a), items_of(b)))
         return record(items, cls) if all(items) else None
     return None
 
 
 def holds(kind: Any, value: Any) -> bool:
     """Whether a value of this kind can be given `value` with no loss."""
+    if type(kind) in (Held, Maybe):
+        return (value is None and type(kind) is Maybe) or holds(kind.kind, value)
+    if type(kind) is Row:
+        alike = (type(value), getattr(value, "maxlen", None)) == (kind.cls, kind.maxlen)
+        return alike and len(value) <= kind.capacity and all(holds(kind.item, item) for item in value)
     given = kind_of(value)
     if type(kind) is Numbers and kind.dtype not in DTYPES:
         return isinstance(value, int | np.integer)
     if type(kind) is Member and issubclass(kind.cls, int):
         return isinstance(value, int | np.integer)
-    return bool(_common(kind, numbers("int64") if isinstance(value, int) and type(given) is Member else given) == kind)
+    return bool(common(kind, numbers("int64") if isinstance(value, int) and type(given) is Member else given) == kind)
 
 
 def array_kind(value: Any) -> Array | None:
@@ -139,56 +222,3 @@ def array_kind(value: Any) -> Array | None:
     strided = not value.flags.c_contiguous
     fixed = value.ndim > 1 and value.shape[-1] <= FIXED_WIDTH and not strided
     return Array(value.dtype, value.ndim, value.shape[-1] if fixed else None, strided)
-
-
-def format_of(kind: Any) -> str:
-    """For `struct`. Whatever is not a value or a constant begins with an address."""
-    if type(kind) is Numbers:
-        return _FORMATS[kind.dtype] * (kind.length or 1)
-    if type(kind) is Record:
-        return "".join(map(format_of, kind.items))
-    if type(kind) is Array:
-        return "Q" + "q" * kind.ndim * (1 + kind.strided)
-    return {Member: "q", Constant: ""}.get(type(kind), "Q")
-
-
-def width_of(kind: Value | Items) -> int:
-    """The words that one item of a list takes. An inner list is the position of its first item, and its length."""
-    return 2 if type(kind) is Items else struct.calcsize("=" + format_of(kind)) // 8
-
-
-def flattened(kind: Any, value: Any) -> tuple[Any, ...]:
-    """A value as the numbers that `format_of` describes."""
-    if type(kind) is Numbers:
-        return tuple(value) if kind.length else (value,)
-    if type(kind) is Member:
-        return (value if issubclass(kind.cls, int) else list(kind.cls).index(value),)
-    return tuple(number for item, inner in zip(kind.items, value, strict=True) for number in flattened(item, inner))
-
-
-def rebuilt(kind: Any, flat: Iterator[Any]) -> Any:
-    """The reverse of `flattened`."""
-    if type(kind) is Member:
-        number = next(flat)
-        return kind.cls._value2member_map_.get(number, number) if issubclass(kind.cls, int) else list(kind.cls)[number]
-    items = [rebuilt(item, flat) for item in items_of(kind)]
-    return tuple.__new__(getattr(kind, "cls", tuple), items) if items else next(flat)
-
-
-def words(kind: Value | Items, value: Any) -> Integers:
-    """A value or list in memory of its own, where it is the first item."""
-    memory = bytearray(8 * width_of(kind))
-
-    def put(kind: Any, values: Any, start: int) -> None:
-        if type(kind) is not Items:
-            flat = [number for value in values for number in flattened(kind, value)]
-            struct.pack_into("=" + format_of(kind) * len(values), memory, 8 * start, *flat)
-            return
-        for index, inner in enumerate(values):
-            first = len(memory) // 8
-            struct.pack_into("=qq", memory, 8 * (start + 2 * index), first, len(inner))
-            memory.extend(bytes(8 * width_of(kind.item) * len(inner)))
-            put(kind.item, inner, first)
-
-    put(kind, [value], 0)
-    return np.frombuffer(bytes(memory), np.int64)

@@ -13,31 +13,36 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import intrinsic, register_model
 
 from tabrl.core.fingerprint import is_ours
-from tabrl.core.kinds import Array, Constant, Items, is_value
+from tabrl.core.kinds import Array, Constant, Held, Maybe, Row, is_value
 from tabrl.core.part import Layout
 from tabrl.core.pipeline import jitted
 from tabrl.core.storage import WORD, PartType, array_type, load, store, type_of, widened, word
 
 
 class _Method(types.BoundFunction):
-    def __init__(self, dispatcher: Any, part: PartType, scalars: bool) -> None:
-        self.function, self.dispatcher, self.scalars = types.Dispatcher(dispatcher), dispatcher, scalars
-        super().__init__(type("Method", (AbstractTemplate,), {"key": dispatcher}), part)
+    """A draw is its `several` where it is given `size` or a sequence."""
+
+    def __init__(self, method: Any, part: PartType) -> None:
+        self.dispatcher, self.several = _compilable(part, method), getattr(method, "several", None)
+        super().__init__(type("Method", (AbstractTemplate,), {"key": self.dispatcher}), part)
 
     @property
     def key(self) -> Any:
         return self.dispatcher, self.this
 
+    def _function(self, batch: bool) -> Any:
+        return types.Dispatcher(_compilable(self.this, self.several()) if self.several and batch else self.dispatcher)
+
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        if self.scalars and not all(isinstance(kind, _SCALARS) for kind in (*args, *kws.values())):
-            raise errors.TypingError("compiled code draws one number at a time")
+        sized = "size" in kws or len(args) >= self.dispatcher.py_func.__code__.co_argcount
+        function = self._function(sized or not all(isinstance(kind, _SCALARS) for kind in (*args, *kws.values())))
         passed = types.unliteral if self.dispatcher.py_func.falls_back else widened  # the audit follows narrow types
         given = (self.this, *map(passed, args))
-        signature = self.function.get_call_type(context, given, {name: passed(kws[name]) for name in kws})
+        signature = function.get_call_type(context, given, {name: passed(kws[name]) for name in kws})
         return signature and signature.as_method()
 
     def get_impl_key(self, signature: Any) -> Any:
-        return self.function.get_overload(signature)
+        return self._function(isinstance(signature.return_type, types.IterableType)).get_overload(signature)
 
 
 _SCALARS = types.Number, types.Boolean, types.NoneType
@@ -73,20 +78,22 @@ class _PartAttributes(AttributeTemplate):
         kind = part.layout.kinds.get(name)
         if isinstance(kind, Layout):
             return PartType(kind, part.checked)
+        if isinstance(kind, Held):
+            return type_of(kind.kind)
         if kind and not isinstance(kind, Constant):
             return array_type(kind) if isinstance(kind, Array) else type_of(kind)
         member = _member(part, name)
         if isinstance(member, FunctionType):
-            return _Method(_compilable(part, member), part, getattr(member, "takes_scalars", False))
+            return _Method(member, part)
         if isinstance(member, staticmethod) and isinstance(member.__func__, FunctionType):
             return types.Dispatcher(_compilable(part, member.__func__))
         if isinstance(member, property) and isinstance(member.fget, FunctionType):
             return types.unliteral(_accessor(part, member.fget).signature.return_type)
         if kind:
-            return types.none if member is None else types.literal(member)
+            return types.none if member is None else types.Tuple(())
         raise errors.TypingError(
-            f"{name} is not among what compiled code can use: numbers, tuples, enums, NumPy arrays, constant lists and "
-            "plain objects, set in __init__ or reset"
+            f"{name} is not among what compiled code can use: numbers, text, tuples, enums, NumPy arrays, lists, "
+            "constant dicts and sets, and plain objects, set in __init__ or reset"
         )
 
 
@@ -104,9 +111,9 @@ def _get(context: Any, builder: Any, part: PartType, block: Any, name: str) -> A
     layout, kind = part.layout, part.layout.kinds.get(name)
     if is_value(kind):
         return load(context, builder, kind, _slot(builder, block, layout, name))
-    if isinstance(kind, Layout | Items):
+    if isinstance(kind, Layout | Held):
         address = builder.load(_slot(builder, block, layout, name, 0, block.type))
-        return address if isinstance(kind, Layout) else load(context, builder, kind, address, address)
+        return address if isinstance(kind, Layout) else load(context, builder, kind.kind, address, address)
     if isinstance(kind, Array):
         return _array(context, builder, kind, _slot(builder, block, layout, name))
     member = _member(part, name)
@@ -114,7 +121,7 @@ def _get(context: Any, builder: Any, part: PartType, block: Any, name: str) -> A
         result = _accessor(part, member.fget)  # type: ignore[arg-type]
         returned = result.signature.return_type
         return context.cast(builder, _call(context, builder, result, [block]), returned, types.unliteral(returned))
-    return context.get_dummy_value()
+    return context.make_tuple(builder, types.Tuple(()), []) if member == () else context.get_dummy_value()
 
 
 def _array(context: Any, builder: Any, kind: Array, slot: Any) -> Any:
@@ -152,6 +159,10 @@ def _on_stack(context: Any, builder: Any, block: Any, layout: Layout) -> Iterato
 
     def copy(source: Any, target: Any, name: str) -> None:
         kind = layout.kinds[name]
+        if isinstance(kind, Row | Maybe):
+            ends = (_slot(builder, end, layout, name) for end in (target, source))
+            cgutils.raw_memcpy(builder, *ends, WORD(layout.slots[name][0].size), 1)
+            return
         value = load(context, builder, kind, _slot(builder, source, layout, name))
         store(context, builder, kind, _slot(builder, target, layout, name), type_of(kind), value)
 

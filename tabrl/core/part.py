@@ -14,12 +14,12 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from tabrl.core import kinds
+from tabrl.core import kinds, packing
 from tabrl.core.copying import independent
 from tabrl.core.fingerprint import fingerprint, is_ours
 from tabrl.core.kinds import FIXED_WIDTH as FIXED_WIDTH
 from tabrl.core.kinds import Array as Array
-from tabrl.core.kinds import Constant, Items
+from tabrl.core.kinds import Constant, Held, Member
 from tabrl.core.kinds import Numbers as Numbers
 from tabrl.core.kinds import is_value as is_value
 
@@ -35,7 +35,7 @@ _ANNOTATIONS = {Index: "uint32", Bits: "uint64", float: "float64", "float": "flo
 class Part:
     """Attributes that are numbers, tuples, enums, arrays or other parts are visible to compiled methods.
 
-    In a user's class, so are the lists, text and functions that its methods only read.
+    In a user's class, so are the lists, dicts, sets, text and functions that its methods use.
     """
 
     checked: ClassVar[bool] = False  # whether our own compiled methods check array bounds; a user's always do
@@ -72,10 +72,10 @@ class Layout:
         self.slots: dict[str, tuple[struct.Struct, int]] = {}
         self.size = 0
         for name, kind in attributes:
-            packer = struct.Struct("=" + kinds.format_of(kind))
+            packer = struct.Struct("=" + packing.format_of(kind))
             self.slots[name] = packer, self.size
             self.size += packer.size
-        self.packer = struct.Struct("=" + "".join(map(kinds.format_of, self.kinds.values())))
+        self.packer = struct.Struct("=" + "".join(map(packing.format_of, self.kinds.values())))
         self.memory = ctypes.c_int64 * (self.size // 8)
         described = repr((cls.__module__, cls.__qualname__, attributes, source, aliased, hidden))
         self.key = f"{cls.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:24]}"
@@ -114,7 +114,7 @@ def _blank(cls: type[AnyPart]) -> AnyPart:
 
 
 class _Address:
-    """An array, list or inner part. Python reads it from the instance as usual; a new one must enter the block too."""
+    """An array, constant or inner part. Python reads it from the instance; a new one must enter the block too."""
 
     def __init__(self, layout: Layout, name: str) -> None:
         self.cls, self.name, self.kind = layout.cls, name, layout.kinds[name]
@@ -135,7 +135,7 @@ class _Address:
 
 
 class _Value(_Address):
-    """A number, tuple or member of an enum, which lives in the block alone."""
+    """A value, which lives in the block alone. Python is given a copy, even of a list."""
 
     def __init__(self, layout: Layout, name: str) -> None:
         super().__init__(layout, name)
@@ -146,12 +146,14 @@ class _Value(_Address):
         if part is None:
             return getattr(self.cls, self.name)
         flat = self.packer.unpack_from(part.__dict__["_block"].memory, self.offset)
-        return flat[0] if self.single else flat if type(self.kind) is Numbers else kinds.rebuilt(self.kind, iter(flat))
+        return (
+            flat[0] if self.single else flat if type(self.kind) is Numbers else packing.rebuilt(self.kind, iter(flat))
+        )
 
     def __set__(self, part: Part, value: Any) -> None:
         if self.strict and not (value in (0, 1) if self.single else kinds.holds(self.kind, value)):
             raise self.misfit()
-        packed = self.packer.pack(value) if self.single else self.packer.pack(*kinds.flattened(self.kind, value))
+        packed = self.packer.pack(value) if self.single else self.packer.pack(*packing.flattened(self.kind, value))
         part.__dict__["_block"].bytes[self.offset : self.offset + len(packed)] = packed
 
 
@@ -174,13 +176,13 @@ class Block:
         if type(kind) is Constant:
             return ()
         if is_value(kind):
-            return kinds.flattened(kind, value)
+            return packing.flattened(kind, value)
         if type(kind) is Layout:
             assert block_of(value).layout is kind, "compiled code would read it by another layout"
             return (block_of(value).address,)
-        array = self.held[name] = kinds.words(kind, value) if type(kind) is Items else value
+        array = self.held[name] = packing.words(kind.kind, value) if type(kind) is Held else value
         address = array.__array_interface__["data"][0]
-        return (address,) if type(kind) is Items else (address, *array.shape, *array.strides * kind.strided)
+        return (address,) if type(kind) is Held else (address, *array.shape, *array.strides * kind.strided)
 
 
 def block_of(part: Part) -> Block:
@@ -203,7 +205,8 @@ def attribute_kind(cls: type, name: str, value: Any) -> Any:
         return kinds.array_kind(value)
     if isinstance(value, Part):
         return block_of(value).layout
-    return None if isinstance(value, list) else kinds.kind_of(value, _declared(cls).get(name))
+    kind = None if isinstance(value, list | dict | set | frozenset) else kinds.kind_of(value, _declared(cls).get(name))
+    return kind if kinds.is_made_of(kind, Numbers, Member) else None
 
 
 def layout_for(cls: type, found: Mapping[str, Any], *names: tuple[str, ...]) -> Layout:

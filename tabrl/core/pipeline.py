@@ -1,8 +1,8 @@
 """How a Python function becomes one that compiled code can call. Imported only to compile.
 
-Every function here is only ever inlined into an entry point. A user's goes through three more passes: `rewriting` puts
-its idioms in a form that Numba takes, `auditing` refuses what would differ from Python, and `guarding` has it raise
-where that can be told only as it runs.
+Every function here is only ever inlined into an entry point. A user's goes through more passes: `generators`,
+`rewriting` and `constants` put it in a form that Numba takes, `auditing` refuses what would differ from Python, and
+`guarding` has it raise where that can be told only as it runs.
 """
 
 import inspect
@@ -19,7 +19,9 @@ from numba.core.compiler_machinery import FunctionPass, PassManager, register_pa
 from tabrl.core import auditing, lines, rewriting
 from tabrl.core.aliasing import holds_array
 from tabrl.core.borrowing import BorrowingLower
+from tabrl.core.constants import resolve_constants
 from tabrl.core.fingerprint import PACKAGE, fingerprint, is_ours
+from tabrl.core.generators import without_generators
 from tabrl.core.guarding import GuardedLower
 from tabrl.core.inlining import ModuleCache, Unfinished, Whole, placeholder
 from tabrl.core.statements import operation
@@ -39,7 +41,8 @@ def jitted(function: FunctionType, checked: bool = False, owner: Any = None) -> 
     if key not in _dispatchers:
         # Numba imports a function's module, and a user's may exist only in the process that sent it here.
         scope = function.__globals__ | ({} if ours else {"__name__": "tabrl"})
-        code, defaults = _all_positional(rewriting.without_super(function, owner), function)
+        code = function.__code__ if ours else without_generators(function)
+        code, defaults = _all_positional(rewriting.without_super(code, function, owner), function)
         copy = FunctionType(code, scope, function.__name__, defaults, function.__closure__)
         # Functions from several processes meet in one module, so each name must stand for one body.
         copy.__qualname__ += f"_{code.co_firstlineno}_{lines.remember(code):x}{'_checked' * checked}"
@@ -120,7 +123,7 @@ class _GuardedLowering(typed_passes.NativeLowering):
     lowering_class = GuardedLower
 
 
-_CLOSURES, _CONSTANTS = _pass("closures", _inline_closures), _pass("constants", rewriting.resolve_constants)
+_CLOSURES, _CONSTANTS = _pass("closures", _inline_closures), _pass("constants", resolve_constants)
 _FUSION = _pass("fusion", _fuse_arrays)
 _IDIOMS, _AUDIT = _pass("idioms", rewriting.rewrite_idioms), _pass("audit", auditing.audit)
 

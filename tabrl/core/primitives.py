@@ -10,6 +10,10 @@ from tabrl.core.errors import TabrlError
 STEP_RETURNS = "step must return (observation, reward, terminated), and may add truncated and info"
 
 
+class UnevenBatchError(ValueError):
+    """A draw of several numbers is not a short row of single ones."""
+
+
 def vector(value: Any) -> Any:
     """A number, tuple or array as a flat sequence that a loop can index."""
     return np.ravel(value)
@@ -41,6 +45,19 @@ def option_count(options: Any) -> int:
 
 def option(options: Any, index: int) -> Any:
     return options[index] if hasattr(options, "__len__") else index
+
+
+def batch_size(size: int | None, argument: Any) -> int | None:
+    """How many numbers to draw, given one more of the draw's arguments."""
+    if not hasattr(argument, "__len__"):
+        return size
+    if size is not None and size != len(argument):
+        raise UnevenBatchError("the draw's arguments differ in length")
+    return len(argument)
+
+
+def batch_item(argument: Any, index: int) -> Any:
+    return argument[index] if hasattr(argument, "__len__") else argument
 
 
 def swap(items: Any, i: int, j: int) -> None:

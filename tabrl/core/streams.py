@@ -1,5 +1,6 @@
 """Seeded random streams, the same in Python and in compiled code."""
 
+import contextlib
 import functools
 import hashlib
 import math
@@ -10,10 +11,20 @@ import numpy as np
 
 from tabrl.core.errors import TabrlError
 from tabrl.core.part import Bits, Part
-from tabrl.core.primitives import folded_product, option, option_count, swap, vector
+from tabrl.core.primitives import (
+    UnevenBatchError,
+    batch_item,
+    batch_size,
+    folded_product,
+    option,
+    option_count,
+    swap,
+    vector,
+)
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+FEW = 100
 _ALL = 0xFFFFFFFFFFFFFFFF  # Python's integers do not wrap by themselves
 _RECIPROCALS = 1 / np.arange(1, 841).reshape(-1, 12)
 _SEQUENCES = frozenset([np.ndarray, list, tuple])
@@ -42,7 +53,7 @@ def span(low: int, high: int | None) -> tuple[int, int]:
 
 
 def draw(method: Method) -> Method:
-    """A draw of one number. Python hands any other form of the call, such as one with `size`, to NumPy."""
+    """A draw of one number. `batch` takes any other form of the call, such as one with `size`."""
     code = method.__code__
     names = frozenset(code.co_varnames[1 : code.co_argcount])
     single = method.__name__ == "choice"  # its arguments are sequences, and its second in NumPy is `size`
@@ -53,10 +64,29 @@ def draw(method: Method) -> Method:
         plain = len(given) <= most and batches.isdisjoint(map(type, given))
         if plain and (not named or (names.issuperset(named) and batches.isdisjoint(map(type, named.values())))):
             return method(self, *given, **named)
-        return getattr(self.numpy(), method.__name__)(*given, **named)
+        return self.batch(wrapper, given, named)
 
-    vars(wrapper).update(compiles_as=method, takes_scalars=not single)
+    vars(wrapper).update(compiles_as=method, several=None if single else functools.partial(_several, method))
     return cast(Method, wrapper)
+
+
+@functools.cache
+def _several(method: Any) -> Any:
+    """The draw for each of a few arguments, or `size` times. It is spelt out, as Numba takes no *arguments."""
+    names = method.__code__.co_varnames[1 : method.__code__.co_argcount]
+    items = ", ".join(f"item({name}, at)" for name in names)
+    count = functools.reduce(lambda size, name: f"length({size}, {name})", names, "size")
+    draws = f"[self.{method.__name__}({items}) for at in range(few({count}))]"
+    scope = {"__name__": __name__, "np": np, "item": batch_item, "length": batch_size, "few": _few}
+    several = eval(f"lambda {', '.join(['self', *names])}, size: np.array({draws})", scope)
+    several.__defaults__ = *(method.__defaults__ or ()), None
+    return several
+
+
+def _few(count: Any) -> int:
+    if not 0 < count <= FEW:
+        raise UnevenBatchError("compiled code draws from 1 to 100 numbers at once")
+    return count
 
 
 class Stream(Part):
@@ -83,6 +113,13 @@ class Stream(Part):
     def numpy(self) -> np.random.Generator:
         """A generator seeded from this stream. Every draw that does not compile comes from one."""
         return np.random.default_rng(self.bits())
+
+    def batch(self, single: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        """A few numbers in a row are drawn one by one, as compiled code draws them. NumPy draws any other batch."""
+        if single.several and all(np.ndim(value) <= 1 for value in (*given, *named.values())):
+            with contextlib.suppress(UnevenBatchError, TypeError):  # either comes before the first draw
+                return single.several()(self, *given, **named)
+        return getattr(self.numpy(), single.__name__)(*given, **named)
 
     @draw
     def random(self) -> float:

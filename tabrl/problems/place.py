@@ -3,6 +3,8 @@
 import enum
 import functools
 import numbers
+from collections import deque
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,8 @@ from tabrl.worlds.world import World
 
 RNG = "rng.state"
 WITH_SETTINGS = "with settings"  # marks a place that also holds the settings, as those of format 1 do
-PLAIN = numbers.Number, np.generic, np.ndarray, tuple, list, enum.Enum  # all that compiled code can change
+# All that compiled code can change.
+PLAIN = numbers.Number, np.generic, np.ndarray, tuple, list, deque, str, enum.Enum, NoneType
 
 
 def place_of(world: World, pristine: World) -> Snapshot:
@@ -57,19 +60,24 @@ def _misfit(name: str) -> TabrlError:
 
 
 def _at(world: Any, name: str) -> Any:
-    return functools.reduce(lambda holder, attribute: getattr(holder, attribute, None), name.split("."), world)
+    return functools.reduce(lambda holder, attribute: getattr(holder, attribute, ...), name.split("."), world)
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list | deque):
         return [*map(_plain, value)]
     return value.value if isinstance(value, enum.Enum) else value.copy() if isinstance(value, np.ndarray) else value
 
 
 def _like(old: Any, new: Any) -> Any:
-    if isinstance(old, tuple | list):
+    if isinstance(old, list | deque):  # its length may have changed
+        items = [_like(old[0] if old else None, item) for item in new]
+        return items if isinstance(old, list) else deque(items, old.maxlen)
+    if old is None or new is None:
+        return tuple(new) if isinstance(new, list) else new
+    if isinstance(old, tuple):
         items = [_like(*pair) for pair in zip(old, new, strict=True)]
-        return old._make(items) if hasattr(old, "_make") else type(old)(items)
+        return old._make(items) if hasattr(old, "_make") else tuple(items)
     if isinstance(old, enum.Enum):
         return type(old)(new)
     if not isinstance(new, numbers.Number | np.bool_ | type(old)):

@@ -1,20 +1,24 @@
 """The last word on whether a user's world runs compiled: it is played beside its Python self, from one seed."""
 
+import contextlib
+import copy
 import hashlib
+import operator
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from tabrl.core import cache
-from tabrl.core.adopting import widen
 from tabrl.core.compiling import CompileError, compiled, explained
 from tabrl.core.fingerprint import fingerprint
 from tabrl.core.kinds import Array
-from tabrl.core.part import Part, block_of, is_value
+from tabrl.core.part import Part, block_of, is_value, walk
 from tabrl.core.primitives import first_observation, transition, vector
 from tabrl.core.streams import Stream
+from tabrl.core.widening import may_need, need_of, widen
 from tabrl.states.actions import actions_of
 
 STEPS, EPISODE_STEPS = 300, 60
@@ -69,12 +73,13 @@ def verdict(start: Callable[[], Any]) -> str:
     values = code + _digest(trial)
     if (known := cache.noted(values)) is not None:
         return known
+    if _widened_by_play(trial.world, Trial(start())):
+        return verdict(start)
     try:
         play = compiled(trial.play, int)
     except CompileError as error:
         cause: Any = error.__cause__
-        if hasattr(cause, "widenings") and cache.noted(cause.layout.key) is None:
-            widen(cause.layout, cause.widenings)
+        if hasattr(cause, "needs") and widen(cause.layout, cause.needs):
             return verdict(start)
         cache.note(code, str(error))
         return str(error)
@@ -84,24 +89,46 @@ def verdict(start: Callable[[], Any]) -> str:
     return difference
 
 
-def _difference(python: Trial, trial: Trial, play: Callable[[int], bool]) -> str:
+def _played(python: Trial) -> Iterator[int]:
+    """Play at random. Each column is given once it has been played."""
     rng, column, age, deadline = Stream(0), RESET, 0, time.monotonic() + SECONDS
-    for step in range(STEPS):
-        try:
-            goes_on = python.play(column)
-            play(column)
-        except Exception as error:
-            return explained(error)
-        names = [name for name, a, b in _pairs(python, trial, "") if not _agree(a, b)]
-        if names:
-            what = "what it returns" if not names[0].startswith("world.") else names[0].replace("world", "self", 1)
-            return f"{what} differs between its compiled and Python forms, at step {step} of a trial"
+    for _ in range(STEPS):
+        goes_on = python.play(column)
+        yield column
         columns = np.flatnonzero(python.allowed) if len(python.allowed) else range(len(python.actions.choices))
         goes_on &= len(columns) > 0 and age < min(python.world.max_episode_steps or EPISODE_STEPS, EPISODE_STEPS)
         column, age = (int(rng.choice(columns)), age + 1) if goes_on else (RESET, 0)
         if time.monotonic() > deadline:
             break
+
+
+def _difference(python: Trial, trial: Trial, play: Callable[[int], bool]) -> str:
+    try:
+        for step, column in enumerate(_played(python)):
+            play(column)
+            if names := [name for name, a, b in _pairs(python, trial, "") if not _agree(a, b)]:
+                what = "what it returns" if not names[0].startswith("world.") else names[0].replace("world", "self", 1)
+                return f"{what} differs between its compiled and Python forms, at step {step} of a trial"
+    except Exception as error:
+        return explained(error)
     return ""
+
+
+def _widened_by_play(world: Part, python: Trial) -> bool:
+    """Whether Python's play shows an attribute that needs another layout, such as a list that grows."""
+    layouts = {path: block_of(part).layout for path, part in walk(world) if part.falls_back}
+    seen: dict[str, list[Any]] = {
+        path + name: [] for path in layouts for name, kind in layouts[path].kinds.items() if may_need(kind)
+    }
+    with contextlib.suppress(Exception), np.errstate(all="ignore"):  # the trial itself will tell of it
+        for _ in _played(python):
+            for name, values in seen.items():
+                values.append(copy.copy(operator.attrgetter(name)(python.world)))
+    for path, layout in layouts.items():
+        needs = [need_of(name, kind, seen[path + name]) for name, kind in layout.kinds.items() if path + name in seen]
+        if widen(layout, [need for need in needs if need]):
+            return True
+    return False
 
 
 def _pairs(python: Any, part: Part, path: str) -> Iterator[tuple[str, Any, Any]]:
@@ -115,8 +142,8 @@ def _pairs(python: Any, part: Part, path: str) -> Iterator[tuple[str, Any, Any]]
 
 def _agree(a: Any, b: Any) -> bool:
     """Sums may be taken in another order, so fractions may differ in their last digits."""
-    if isinstance(b, tuple):
-        return isinstance(a, tuple) and len(a) == len(b) and all(map(_agree, a, b))
+    if isinstance(b, tuple | list | deque):
+        return isinstance(a, tuple if isinstance(b, tuple) else type(b)) and len(a) == len(b) and all(map(_agree, a, b))
     if isinstance(b, np.ndarray):
         return np.shape(a) == b.shape and bool((a == b).all() or np.allclose(a, b, 1e-9, 1e-12, equal_nan=True))
     if isinstance(b, float) and isinstance(a, float):

@@ -282,16 +282,70 @@ def retyped(self):
     self.count = None
 
 
-def growing(self):
-    self.history.append(1)
+def fraction_in_list(self):
+    self.history.append(0.5)
 
 
-def queue(self):
-    self.count = self.queue[0]
+def fraction_in_local_list(self):
+    counts = [0, 0]
+    counts[0] = 0.5
+
+
+def fraction_sought(self):
+    counts = [0, 2]
+    self.count = int(2.5 in counts)
+
+
+def aliased_list(self):
+    self.history = self.other
+
+
+def constant_list(self):
+    self.history = NEIGHBOURS[0]
+
+
+def old_list(self):
+    old = self.history
+    self.history = [5]
+    self.count = old[0]
+
+
+def new_list(self):
+    new = [1]
+    self.history = new
+    new[0] = 2
+
+
+def kept_list(self):
+    new = [1]
+    both = [new, new]
+    self.history = new
+    both[0][0] = 2
+
+
+def shared_list(self):
+    self.first[0] = 1
+
+
+def list_for_deque(self):
+    self.queue = [1]
+
+
+def list_against_tuple(self):
+    self.count = int(self.history == (0,))
 
 
 def table(self):
-    self.count = self.table[0]
+    self.table[0] = 2
+
+
+def set_order(self):
+    for item in self.walls:
+        self.count = item
+
+
+def fraction_as_key(self):
+    self.count = self.table[0.5]
 
 
 def unseeded(self):
@@ -299,7 +353,7 @@ def unseeded(self):
 
 
 def batch(self):
-    self.b[:] = self.rng.normal(self.a)
+    self.b[:] = self.rng.normal(size=(1, 3))
 
 
 def caught(self):
@@ -330,11 +384,22 @@ def recursive(self):
         (new_name, "self.a = new"),
         (flags, ">= 0) +"),
         (retyped, "= None"),
-        (growing, "append"),
-        (queue, "self.queue"),
+        (fraction_in_list, "append(0.5)"),
+        (fraction_in_local_list, "counts[0] = 0.5"),
+        (fraction_sought, "2.5 in counts"),
+        (aliased_list, "= self.other"),
+        (constant_list, "= NEIGHBOURS"),
+        (old_list, "self.history = [5]"),
+        (new_list, "self.history = new"),
+        (kept_list, "self.history = new"),
+        (shared_list, "self.first[0]"),
+        (list_for_deque, "self.queue"),
+        (list_against_tuple, "== (0,)"),
+        (set_order, "self.walls"),
+        (fraction_as_key, "[0.5]"),
         (table, "self.table"),
         (unseeded, "randrange"),
-        (batch, "normal(self.a)"),
+        (batch, "size=(1, 3)"),
         (caught, "cannot be compiled: try"),
         (narrow, "np.int8"),
         (default, "def default"),
@@ -346,10 +411,13 @@ def test_what_would_differ_on_a_rare_branch_is_refused_by_its_line(rarely, quote
         def __init__(self):
             self.a, self.b, self.count = np.zeros(3), np.zeros(3), 0
             self.history, self.queue, self.table = [0], collections.deque([1]), {0: 1}
+            self.other, self.first, self.walls = [1], [0], {1, 2}
+            self.lists = [self.first]
 
         def step(self, action):
             if self.count == -1:
                 rarely(self)
+            self.other[0] = 1
             return 0, 0.0, False
 
     assert quoted in why_python(Own())

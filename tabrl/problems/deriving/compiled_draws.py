@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from tabrl.core.part import Index
-from tabrl.core.primitives import folded_product, rarely
+from tabrl.core.primitives import rarely
+from tabrl.core.streams import draw
 from tabrl.problems.deriving.draws import MOST_BRANCHES, NEGLIGIBLE, Draws
 from tabrl.problems.deriving.uniforms import uniform
 
@@ -76,9 +77,9 @@ class CompiledDraws(Draws):
     def bits(self) -> int:
         if self.chance:
             raise OverflowError
-        self.state = (self.state + self.stride) & 0xFFFFFFFFFFFFFFFF
-        return folded_product(self.state, self.state ^ 0xE7037ED1A0B428DB)
+        return super().bits()
 
+    @draw
     def random(self) -> Any:
         if rarely(self.unknowns == len(self.lows)):
             raise OverflowError

@@ -95,6 +95,9 @@ class PythonDraws(Draws):
         self.batch_depth = self.depth
         super().shuffle(x)
 
+    def batch(self, single: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        return getattr(self.numpy(), single.__name__)(*given, **named)
+
     def numpy(self) -> Any:
         self.batch_depth = self.depth
         return Batches(self) if self.chance else super().numpy()

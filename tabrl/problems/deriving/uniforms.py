@@ -11,12 +11,15 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_jitable, register_model
 
+from tabrl.core.primitives import batch_item, batch_size
 from tabrl.problems.deriving.draws import floor_of
 
 _floor_of = register_jitable(floor_of)
 
 
 class UniformType(types.Type):
+    is_draw = True
+
     def __init__(self, draws: Any) -> None:
         self.draws = draws
         super().__init__(f"Uniform({draws})")
@@ -81,6 +84,17 @@ _define(
 _define([operator.truediv, operator.itruediv], lambda a, b: a * (1.0 / b))
 _define_unary(math.floor, lambda u: _floor_of(u, u.offset + min(u.scale, 0.0), u.offset + max(u.scale, 0.0)))
 _define_unary(int, lambda u: math.floor(u) + (u < 0))
+
+
+def _define_for_arrays(operation: Any) -> None:
+    def compare(a, b):  # type: ignore[no-untyped-def]
+        return np.array([operation(a[at], batch_item(b, at)) for at in range(batch_size(len(a), b))])  # type: ignore[arg-type]
+
+    overload(operation)(lambda a, b: compare if getattr(a, "cls", None) is np.ndarray else None)
+
+
+for _comparison in operator.lt, operator.le, operator.gt, operator.ge:
+    _define_for_arrays(_comparison)
 
 
 @overload(np.searchsorted)
