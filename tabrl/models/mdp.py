@@ -68,7 +68,7 @@ class MDP:
     @functools.cached_property
     def allowed(self) -> Flags:
         """Whether each action is available in each state."""
-        return np.diff(self.first).reshape(self.states, self.actions) > 0
+        return (self.first[1:] > self.first[:-1]).reshape(self.states, self.actions)
 
     @functools.cached_property
     def live(self) -> Flags:

@@ -97,16 +97,6 @@ class Dynamics:
         _choose(self.rows, q, 0.0 if policy is None else self.rounding, best, chosen)
         return best, chosen
 
-    def table(self, q: Floats, states: int, actions: int) -> Floats:
-        """A model's q by row and column, with minus infinity where an action is not available."""
-        size = states * actions
-        if self.rows[states] == size and not self.ends[:size].any():
-            return q[:size].reshape(states, actions)
-        table = np.full(size + 1, -math.inf)
-        table[self.origin] = q
-        table[self.origin[self.ends]] = -math.inf
-        return table[:size].reshape(states, actions)
-
     def shaped(self, gamma: float, values: Floats) -> "Dynamics":
         """The same problem with each pair paying its advantage, so that its values are what `values` lack.
 
@@ -193,6 +183,17 @@ def condense(mdp: MDP) -> Dynamics:
     sums = np.where(dynamics.ends, 1, dynamics.ahead(np.ones(dynamics.states)))  # a model's may be 10⁻⁶ from 1
     each = np.repeat(sums, np.diff(dynamics.first))
     return replace(dynamics, weight=np.divide(weight, each, out=each), pay=dynamics.pay / sums)
+
+
+def table(allowed: Flags, q: Floats) -> Floats:
+    """The q of a model's pairs by row and column, with minus infinity where an action is not available."""
+    if allowed.all():
+        return q[: allowed.size].reshape(allowed.shape)
+    listed, result = allowed.copy(), np.full(allowed.shape, -math.inf)
+    listed[idle := ~allowed.any(axis=1), 0] = True  # `condense` gave each of these a pair that ends
+    result[listed] = q[: np.count_nonzero(listed)]
+    result[idle] = -math.inf
+    return result
 
 
 def dot(a: Floats, b: Floats) -> Any:

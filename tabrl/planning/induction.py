@@ -10,7 +10,7 @@ from tabrl.core.arrays import Floats
 from tabrl.core.compiling import kernel
 from tabrl.models.mdp import MDP
 from tabrl.planning.accuracy import FINEST, Estimate
-from tabrl.planning.dynamics import Dynamics, backup, condense
+from tabrl.planning.dynamics import Dynamics, backup, condense, table
 from tabrl.planning.effort import Effort
 from tabrl.planning.sweeps import BATCH
 
@@ -62,9 +62,9 @@ class Stages:
     """The q table for any number of steps left. The values for fewer steps are kept, as they will be asked for next."""
 
     def __init__(self, mdp: MDP, gamma: float) -> None:
-        self.dynamics, self.gamma, self.shape = condense(mdp), gamma, (mdp.states, mdp.actions)
+        self.dynamics, self.gamma, self.allowed = condense(mdp), gamma, mdp.allowed
         self.length = max(1, min(256, KEPT // mdp.states))
-        self.q = functools.lru_cache(max(1, KEPT // math.prod(self.shape)))(self._q)
+        self.q = functools.lru_cache(max(1, KEPT // mdp.allowed.size))(self._q)
         self._block = functools.lru_cache(max(1, KEPT // (mdp.states * self.length)))(self._new_block)
 
     def _q(self, steps: int) -> Floats:
@@ -72,9 +72,9 @@ class Stages:
         block = self._block(number)
         while len(block) <= place:
             block.append(dynamics.greedy(dynamics.q(self.gamma, block[-1]))[0])
-        table = dynamics.table(dynamics.q(self.gamma, block[place]), *self.shape)
-        table.flags.writeable = False
-        return table
+        q = table(self.allowed, dynamics.q(self.gamma, block[place]))
+        q.flags.writeable = False
+        return q
 
     def _new_block(self, number: int) -> list[Floats]:
         return [values_within(self.dynamics, self.gamma, number * self.length, Effort())[0]]

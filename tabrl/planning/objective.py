@@ -1,6 +1,7 @@
 """What is to be made as large as it can be."""
 
 import dataclasses
+import functools
 import math
 import weakref
 from collections.abc import Callable
@@ -9,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from tabrl.core.arrays import Floats, Integers
+from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.core.errors import TabrlError, flag, number, whole
 from tabrl.models.mdp import MDP
 from tabrl.planning import textbook
 from tabrl.planning.accuracy import Estimate
 from tabrl.planning.average import average, keeping_gain
 from tabrl.planning.discounted import acyclic, discounted
-from tabrl.planning.dynamics import Dynamics, condense
+from tabrl.planning.dynamics import Dynamics, condense, table
 from tabrl.planning.effort import Effort
 from tabrl.planning.graph import Graph
 from tabrl.planning.induction import Stages, within
-from tabrl.planning.optimum import Optimum
+from tabrl.planning.optimum import Optimum, ready
 from tabrl.planning.total import total
 from tabrl.planning.visits import discounted_visits, long_run_shares, visits_within
 
@@ -87,7 +88,7 @@ class Objective:
         dynamics = condense(mdp)
         result = self._optimum(mdp, dynamics, _chain(mdp, dynamics, policy), None, tolerance, Effort(**limits))
         shares = policy if policy.ndim == 2 else policy[:, None] == np.arange(mdp.actions)
-        return dataclasses.replace(result, policy=shares.argmax(axis=1), tied=shares > 0)
+        return dataclasses.replace(result, policy=shares.argmax(axis=1), tables=ready(result.q, shares > 0))
 
     def value(self, mdp: MDP, policy: Integers | Floats, most_work: float = math.inf) -> Floats | None:
         """Each state's value, or gain, under a policy, which may be infinite. None if that would take more work."""
@@ -164,20 +165,22 @@ class Objective:
         values = estimate.later if self.average and estimate.later is not None else estimate.values
         best = dynamics.greedy(q)[0] if self.average or method else values
         slack = 1e-12 * abs(best) + (2 * estimate.error if estimate.converged and not self.horizon else 0)
-        table = dynamics.table(q, states, mdp.actions)
         return Optimum(
             model=mdp,
             method=effort.method,
-            q=table,
+            tables=functools.partial(_tables, mdp.allowed, q, (best - slack)[:states]),
             values=values[:states],
             policy=solved.origin[estimate.policy[:states]] % mdp.actions,
-            tied=table >= (best - slack)[:states, None],
             error_bound=float(estimate.error[:states].max()),
             converged=estimate.converged,
             iterations=self.horizon or effort.iterations,
             gains=estimate.values[:states] if self.average else None,
             history=effort.history(),
         )
+
+
+def _tables(allowed: Flags, q: Floats, least_best: Floats) -> tuple[Floats, Flags]:
+    return (laid_out := table(allowed, q)), laid_out >= least_best[:, None]
 
 
 def endless_share(mdp: MDP, policy: Integers | Floats, most_work: float = math.inf) -> float | None:

@@ -51,7 +51,7 @@ class Solution(Result):
         super().__init__(problem, origin, origin.seed if origin else problem.seed if problem else 0)
         self.optimum, self.objective, self.model = optimum, objective, optimum.model
         self.gamma, self.horizon, self._sign = objective.gamma, objective.horizon, -1 if self.model.costs else 1
-        self.policy, self.tied, self.history = optimum.policy, optimum.tied, optimum.history
+        self.policy, self.history = optimum.policy, optimum.history
         self.method, self.iterations = optimum.method, optimum.iterations
         self.converged, self.error_bound = optimum.converged, optimum.error_bound
         self.is_optimal = True  # False for the values of a given policy
@@ -73,6 +73,10 @@ class Solution(Result):
     def q(self) -> Floats:
         """Infinitely bad where an action is not available."""
         return self._signed(self.optimum.q)
+
+    @property
+    def tied(self) -> Flags:
+        return self.optimum.tied
 
     @property
     def start_value(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from tabrl.core import archive
 from tabrl.core.errors import number, whole
 from tabrl.planning.objective import Objective
-from tabrl.planning.optimum import History, Optimum
+from tabrl.planning.optimum import History, Optimum, ready
 from tabrl.problems.model_env import Observed
 from tabrl.problems.origin import Origin
 from tabrl.solving.log_solution import LogSolution
@@ -36,7 +36,9 @@ def solution_from(members: archive.Members, origin: Origin) -> Solution:
     optimum = Optimum(
         model,
         str(members["method"]),
-        **arrays,
+        ready(arrays["q"], arrays["tied"]),
+        arrays["values"],
+        arrays["policy"],
         error_bound=float(members["error_bound"]),
         converged=bool(members["converged"]),
         iterations=whole("iterations", members["iterations"]),

@@ -9,7 +9,7 @@ from tabrl.core.errors import TabrlError, as_seed
 from tabrl.display.progress import Progress, reporting
 from tabrl.models.mdp import MDP
 from tabrl.planning.objective import Objective
-from tabrl.planning.optimum import Optimum
+from tabrl.planning.optimum import Optimum, ready
 from tabrl.policies.evaluation import as_policy, shares_in
 from tabrl.problems.building import as_problem
 from tabrl.problems.deriving import NoModelError
@@ -88,7 +88,7 @@ def solve_log(problem: Problem, objective: Objective, seed: int) -> LogSolution:
     chosen = found.policy[:, None] == np.arange(mdp.actions)
     gains = np.full(mdp.states, found.start.value) if objective.average else None
     optimum = Optimum(
-        mdp, "safe policy improvement", found.q, found.values, found.policy, chosen, np.inf, True, 0, gains
+        mdp, "safe policy improvement", ready(found.q, chosen), found.values, found.policy, np.inf, True, 0, gains
     )
     solution = LogSolution(optimum, objective, problem)
     solution.counts, solution.is_optimal = found.counts, False
