@@ -22,6 +22,7 @@ from tabrl.problems.deriving.subject import Subject
 MOST_STATES = 1_000_000
 MOST_PATHS = 30_000_000  # through the draws of one step
 MOST_PLACES = 50_000  # where those paths join
+FEW_PATHS, FEW_DRAWS = 256, 32  # in one step; up to here, looking for such places costs more than it saves
 STRETCH = 2_000  # paths
 
 Spread = dict[Hashable, list[float]]  # for each place that is reached: its chance, and that times its mean reward
@@ -41,7 +42,7 @@ class PythonListing(Listing):
         self.numbers: dict[Hashable, int] = {}
         self.snapshots: list[Any] = []
         self.shown: list[Any] = []
-        self._level_end = 0
+        self._level_end, self._joining = 0, False
         self._last_path = math.inf
 
     def starts(self, paths: float) -> list[float]:
@@ -165,8 +166,10 @@ class PythonListing(Listing):
         draws, trail, count, covered = self.draws, trails[place], 0, 0.0
         spread: Spread = defaultdict(lambda: [0.0, 0.0])
         draws.untried = [(trail, mass)]
-        if self.joins.possible:
+        if self._joining:
             draws.place = functools.partial(self.joins.place, len(trail) if place else -1)
+        elif self.joins.possible:
+            draws.place = lambda: draws.depth > FEW_DRAWS
         while draws.untried:
             draws.follow(*draws.untried.pop())
             try:
@@ -174,6 +177,9 @@ class PythonListing(Listing):
             except Halt as halt:
                 target, reward = halt.args[0], 0.0
                 trails.setdefault(target, draws.trail)
+            if self.joins.possible and not self._joining and (target is True or count > FEW_PATHS):
+                self._joining = True
+                return self._spread(run, place, mass, trails, method)
             if target is not None:
                 spread[target][0] += draws.chance / mass
                 spread[target][1] += draws.chance / mass * reward
