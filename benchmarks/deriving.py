@@ -10,13 +10,14 @@ CASES = {
     "access control": ("AccessControl()", "average=True", "2.7476"),
     "Jack's car rental": ("CarRental()", "gamma=0.9", "574.9483"),
     "lost sales, p 39, L 4": ("LostSales(4, 39)", "average=True", "10.7944"),
+    "the same, with a list and a dict": ("ListedLostSales()", "average=True", "10.7944"),
     "lost sales, p 39, L 5, cap 36": ("LostSales(5, 39, cap=36)", "average=True", ""),
 }
 SCRIPT = """
 import json, sys, time
 sys.path.append({examples!r})
 import tabrl
-from benchmarks.simulators import AccessControl, CarRental
+from benchmarks.simulators import AccessControl, CarRental, ListedLostSales
 from inventory import Inventory
 from lost_sales import LostSales
 world = {world}

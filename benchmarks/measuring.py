@@ -34,7 +34,11 @@ def python(*arguments, interpreter=sys.executable, **environment):
     # Linux starts a child's peak at its parent's size, so a small process stands in between.
     command = [sys.executable, "-S", "-c", _WATCH, interpreter, *map(str, arguments)]
     printed = subprocess.run(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment, check=True
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
+        check=True,
     ).stdout
     *lines, last = printed.splitlines()
     return *json.loads(last), lines

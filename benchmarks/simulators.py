@@ -53,3 +53,23 @@ class AccessControl(tabrl.World):
                 self.free += 1
         self.priority = self.rng.integers(4)
         return (self.free, self.priority), reward, False
+
+
+class ListedLostSales(tabrl.World):
+    """Lost sales at p 39 and L 4, with its orders in a list and its settings in a dict."""
+
+    action_space, costs = 36, True
+    settings = {"demand": 5.0, "penalty": 39, "cap": 35}
+
+    def reset(self):
+        self.stock, self.coming = 0, [0, 0, 0]
+        return self.stock, *self.coming
+
+    def allows(self, order):
+        return self.stock + sum(self.coming) + order <= self.settings["cap"]
+
+    def step(self, order):
+        left = self.stock - self.rng.poisson(self.settings["demand"])
+        self.coming.append(order)
+        self.stock = max(left, 0) + self.coming.pop(0)
+        return (self.stock, *self.coming), max(left, 0) + self.settings["penalty"] * max(-left, 0), False
