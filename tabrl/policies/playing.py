@@ -20,7 +20,7 @@ from tabrl.policies.tabular import TablePolicy
 from tabrl.problems.problem import CompiledWorldError, Problem
 from tabrl.problems.seeding import Generators
 from tabrl.problems.simulators import EnvSimulator, Simulator
-from tabrl.states.actions import ActionMap
+from tabrl.states.actions import EMPTY_MASK, ActionMap
 from tabrl.states.base import INVALID, UNSEEN, StateMap
 from tabrl.states.direct import Direct
 from tabrl.states.listed import Labelled
@@ -122,7 +122,7 @@ def _run(player: "Player", steps: int, enough: float) -> None:
     if fault == INVALID:
         raise player.states.complaint()
     if fault:
-        raise TabrlError("the action mask allows no action, in a state that does not end the episode")
+        raise TabrlError(EMPTY_MASK)
 
 
 def _player(problem: Problem, policy: Policy, seeds: Integers, records: Floats) -> "Player | None":

@@ -13,12 +13,13 @@ from tabrl.core.errors import TabrlError, flag, unknown, whole
 from tabrl.core.files import read_text
 from tabrl.core.scripts import CODE, load_name
 from tabrl.models.mdp import MDP
+from tabrl.models.tables import EXCEL, PARQUET
 from tabrl.problems.model_env import ModelEnv
 from tabrl.worlds.catalogue import WORLDS
 from tabrl.worlds.env import WorldEnv, construct, unknown_option
 from tabrl.worlds.world import World
 
-TABLE_FILES = ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".parquet"
+TABLE_FILES = ".csv", ".tsv", *EXCEL, ".xls", *PARQUET
 
 
 def make(problem: Any, /, max_episode_steps: int | None = None, **options: Any) -> Any:

@@ -39,6 +39,9 @@ class Members(spaces.Space[Any]):
         return f"Members({len(self.members)})"
 
 
+EMPTY_MASK = "the action mask allows no action, in a state that does not end the episode"
+
+
 class ActionMap(Part):
     """`choices[column]` is the action. Compiled worlds get it from `decode`."""
 

@@ -69,7 +69,7 @@ def never_terminated(run: "Run") -> list[str]:
 
 
 def _judged(run: "Run") -> list[str]:
-    scorer, exact = run.scorer, run.exact
+    scorer, exact = run.scorer, run.exact_at_hand()
     if not (scorer and exact) or exact.shortfall == 0:
         return []
     mdp = scorer.mdp

@@ -37,6 +37,7 @@ from tabrl.training.settings import Settings, as_budget, why_python
 from tabrl.training.step import Step
 
 PYTHON_STEP = 100  # compiled steps that take as long as one from Python
+ASKED_WORK = 2e9  # as of so many compiled steps: at most about half a minute of deriving
 
 
 class Run(Result):
@@ -184,13 +185,13 @@ class Run(Result):
         tied, extras = (q == values[:, None]) & (policy.chances is None), {"visits": visits[rows]} if ours else {}
         return PolicyTable(policy.terms, rows, columns, self.terms.sign * values + 0.0, tied, extras)
 
-    def scorer_for(self, steps: int) -> ExactScorer | None:
+    def scorer_for(self, steps: int, least_work: float = 0) -> ExactScorer | None:
         """One whose work is small beside so many steps of this run. None without a model for its actions."""
         problem = self._problem
         if not (problem and problem.source and problem.has_actions(self.terms.actions)):
             return None
         work = steps * (self.agent.step_cost + PYTHON_STEP * bool(self.why_python))
-        return ExactScorer.for_run(problem, self.settings.asked, self.agent.gamma, work)
+        return ExactScorer.for_run(problem, self.settings.asked, self.agent.gamma, max(work, least_work))
 
     @functools.cached_property
     def scorer(self) -> ExactScorer | None:
@@ -198,7 +199,15 @@ class Run(Result):
 
     @property
     def exact(self) -> ExactValues | Any:
-        """The exact value of the policy, beside the random policy's and the optimum. None without a model."""
+        """The exact value of the policy, beside the random policy's and the optimum. None without a model.
+
+        The first use may take some seconds, to derive or solve a large model.
+        """
+        self.scorer = self.scorer_for(self.steps, ASKED_WORK)
+        return self.exact_at_hand()
+
+    def exact_at_hand(self) -> ExactValues | None:
+        """As much of `exact` as costs little beside the training, for what is shown without being asked for."""
         policy = self.target if self.predicts else self.as_policy()
         return self.scorer.exact_values(policy) if self.scorer and policy else None
 
@@ -275,10 +284,11 @@ class Run(Result):
         }
 
     def exact_facts(self) -> dict[str, str]:
-        scorer, exact = self.scorer, self.exact
+        scorer, exact = self.scorer, self.exact_at_hand()
         if not (scorer and exact):
             return {}
         facts, objective = {"exact": str(exact)}, scorer.objective
+        values: tuple[float | None, float | None]
         if not (self.terminates or objective.average or exact.policy is None or self.predicts):
             if objective.horizon and objective.gamma == 1:
                 values = exact.policy / objective.horizon, exact.optimum and exact.optimum / objective.horizon

@@ -19,6 +19,7 @@ from tabrl.learners.schedules import Budget, Clock, clock_for
 from tabrl.learners.table import GuardedTable, Table, filled
 from tabrl.learners.tiled_table import TiledTable
 from tabrl.planning.objective import Objective
+from tabrl.states.actions import EMPTY_MASK
 from tabrl.states.base import StateMap
 from tabrl.states.tiled import Tiled
 from tabrl.training.recorder import KEPT_EPISODES, Recorder
@@ -229,7 +230,7 @@ class Stores:
         if code == BAD_STATE:
             return self.states.complaint()
         if code == BAD_MASK:
-            return TabrlError("the action mask allows no action, in a state that does not end the episode")
+            return TabrlError(EMPTY_MASK)
         return TabrlError(
             f"a reward is {'NaN or infinite' if reward is None else repr(reward)}; rewards must be finite numbers"
         )

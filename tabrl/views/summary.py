@@ -17,7 +17,7 @@ class Summary:
     """Unless it is `given` a score, it makes one that is short beside the training."""
 
     def __init__(self, run: Run, given: Score | None = None, seed: int = 1) -> None:
-        self.run, self.exact, self.score = run, None if run.interrupted else run.exact, given
+        self.run, self.exact, self.score = run, None if run.interrupted else run.exact_at_hand(), given
         self.notes = ["Training was interrupted; --resume goes on from here."] if run.interrupted else run.diagnoses
         self.reference: tuple[str, Score] | None = None
         if given is None and run.has_problem and not (run.interrupted or run.predicts):

@@ -197,3 +197,36 @@ def test_names_guessed_from_the_source_need_not_fit_the_observation():
             return self.body[0], action, False
 
     assert tabrl.train(Tail, tabrl.QLearning(), steps=500).act((0, 0)) == 1
+
+
+def test_a_short_run_on_a_large_world_is_scored_exactly_when_asked():
+    class Queues(tabrl.World):
+        action_space, costs = 3, True
+
+        def reset(self):
+            self.waiting = [0, 0, 0]
+            return tuple(self.waiting)
+
+        def step(self, served):
+            self.waiting[served] = 0
+            for queue in range(3):
+                self.waiting[queue] = min(self.waiting[queue] + self.rng.binomial(4, 0.2), 50)
+            return tuple(self.waiting), sum(self.waiting), False
+
+    run = tabrl.train(Queues, tabrl.QLearning(gamma=0.9), steps=1000)
+    assert run.exact_at_hand() is None
+    assert run.exact.optimum == pytest.approx(tabrl.solve(Queues, gamma=0.9).start_value)
+
+
+def test_the_parts_of_a_joined_observation_are_named():
+    class Shelf(tabrl.World):
+        action_space = 2
+
+        def reset(self):
+            self.loaves, self.weather = [0, 0], "sun"
+            return (int(self.weather == "rain"),) + tuple(self.loaves)  # noqa: RUF005
+
+        def step(self, action):
+            return self.reset(), action, True
+
+    assert list(tabrl.solve(Shelf).to_frame())[:3] == ["weather", "loaves 0", "loaves 1"]
