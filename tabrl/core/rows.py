@@ -83,9 +83,12 @@ def _replacing(new, row):
     def make(new, row):
         if new.maxlen != maxlen:
             raise ValueError("it becomes another kind of list or deque")
-        row.clear()
-        if not empty:
-            row.extend(new.items)
+        if empty:
+            row.clear()
+        else:
+            items = list(new.items)  # they may be the row itself
+            row.clear()
+            row.extend(items)
 
     return make if made else copy
 

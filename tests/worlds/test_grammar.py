@@ -99,6 +99,8 @@ RULES = {
         "self.recent.append({I})",
         "self.recent.appendleft({I})",
         "self.recent.rotate({S})",
+        "self.recent = deque(self.recent, maxlen=3)",
+        "self.recent = deque({L}, 3)",
         "self.mode = {W}",
         "self.last = {I} if {B} else None",
         "self.count = local = {I}",
