@@ -51,7 +51,10 @@ def adopt(root: Part) -> None:
 
     def changing(part: Part, name: str, kind: Any) -> Any:
         """The kind of an attribute, given what the code may do to it."""
-        value, stored = values[id(part)][name], frozenset().union(*map(_stores, codes))
+        value = values[id(part)][name]
+        if type(kind) is not kinds.Held and type(value) not in (list, collections.deque):
+            return kind
+        stored = frozenset().union(*map(_stores, codes))
         if type(kind) is kinds.Held and kinds.is_value(kind.kind) and name in stored:
             return kind.kind
         if type(value) not in (list, collections.deque) or name not in vars(part) or not _is_plain(part, name, value):

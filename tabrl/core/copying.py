@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tabrl.core.fingerprint import closure_of, fields_of, is_library
+from tabrl.core.plain import plain_atoms
 
 Thing = TypeVar("Thing")
 
@@ -31,6 +32,8 @@ def independent(thing: Thing, replaced: dict[int, Any] | None = None) -> Thing:
     for item in inside:
         if isinstance(item, np.ndarray):
             _copy_array(item, memo)
+        elif plain_atoms(item):
+            memo[id(item)] = copy.copy(item)
         elif isinstance(item, FunctionType):
             closure = tuple(cells.setdefault(id(cell), (cell, CellType()))[1] for cell in item.__closure__ or ())
             twin = memo[id(item)] = FunctionType(item.__code__, item.__globals__, item.__name__, None, closure)
@@ -77,6 +80,8 @@ def _inside(thing: Any, seen: set[int], met_again: Callable[[int], object] = boo
             if is_library(item) or "<" not in item.__qualname__:  # one that is defined once is no part of the thing
                 continue
             inner = [*(item.__defaults__ or ()), *closure_of(item).values()]
+        elif plain_atoms(item):
+            inner = []
         elif isinstance(item, list | tuple | set | deque | dict):
             inner = list(item.values() if isinstance(item, dict) else item)
         elif isinstance(item, ModuleType):
@@ -98,6 +103,8 @@ def same(a: Any, b: Any, seen: set[int] | None = None) -> bool:
         return isinstance(a, _SIMPLE) and isinstance(b, _SIMPLE) and bool(a == b)
     if a.__class__ is not b.__class__:
         return False
+    if plain_atoms(a) and plain_atoms(b):
+        return bool(a == b)
     seen.add(id(a))
     if isinstance(a, list | tuple | deque):
         return len(a) == len(b) and all(x is y or same(x, y, seen) for x, y in zip(a, b, strict=True))

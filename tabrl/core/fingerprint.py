@@ -2,9 +2,11 @@
 
 import builtins
 import copyreg
+import dis
 import enum
 import functools
 import hashlib
+import marshal
 import os
 import sys
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from tabrl.core import lines
+from tabrl.core.plain import plain_atoms
 
 PACKAGE = Path(__file__).parent.parent
 # The folders that hold compiled code.
@@ -77,6 +80,14 @@ def names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
+@functools.lru_cache(4096)
+def _globals_in(code: CodeType) -> tuple[str, ...]:
+    """Not its attributes: `self.price` must not be compiled again whenever a script's own `price` changes."""
+    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _globals_in(constant)]
+    loads = [item for item in dis.get_instructions(code) if "GLOBAL" in item.opname or item.opname == "LOAD_NAME"]
+    return *(item.argval for item in loads), *inner
+
+
 def closure_of(function: FunctionType) -> dict[str, Any]:
     """The variables that a function takes from those around it, if they have values yet."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
@@ -136,6 +147,9 @@ def _contents(thing: Any, names: tuple[str, ...], home: str) -> tuple[Any, list[
         return (thing.dtype, thing.shape), [data, cls]
     if isinstance(thing, enum.Enum):
         return thing.name, [cls, thing.value]
+    if atoms := plain_atoms(thing):
+        texts.update(atom for atom in atoms if type(atom) is str)
+        return hashlib.sha256(marshal.dumps(thing, 2)).hexdigest(), []  # later versions also record what is shared
     if isinstance(thing, tuple | list | set | frozenset | dict):
         items = list(thing.items() if isinstance(thing, dict) else thing)
         items = sorted(items, key=repr) if isinstance(thing, set | frozenset) else items
@@ -172,7 +186,7 @@ def _definition(thing: Any, names: tuple[str, ...], home: str) -> tuple[Any, lis
         return (_package(thing), thing.__name__, version), []
     if isinstance(thing, FunctionType):
         scope = thing.__globals__
-        read = {name: scope[name] for name in names_in(thing.__code__) if name in scope}
+        read = {name: scope[name] for name in _globals_in(thing.__code__) if name in scope}
         return thing.__name__, [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closure_of(thing), read]
     if _is_read_by_name(thing, home):
         homes = thing.__mro__ if isinstance(thing, type) else [thing]

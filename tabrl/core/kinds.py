@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabrl.core.fingerprint import fingerprint
+from tabrl.core.plain import plain_atoms
 
 DTYPES = "bool", "int64", "float64"  # each can hold the values of those before it
 FIXED_WIDTH = 8  # up to this many columns are a compile-time constant, which unrolls loops over actions
@@ -141,6 +142,10 @@ def kind_of(value: Any, declared: str | None = None) -> Any:
 
 def kind_of_all(values: Any) -> Any:
     """The kind that holds each of them, or None."""
+    values = list(values)
+    if (atoms := plain_atoms(values)) and all(abs(atom) < 2**63 for atom in atoms if type(atom) is int):
+        shapes = {(tuple(map(type, item)) if type(item) is tuple else type(item)): item for item in values}
+        values = values if any(type(shape) is tuple and tuple in shape for shape in shapes) else shapes.values()
     found = dict.fromkeys(map(kind_of, values))
     return functools.reduce(common, found) if found else None
 

@@ -10,6 +10,7 @@ import pytest
 
 import tabrl
 from tabrl.core.compiling import compiled
+from tabrl.core.fingerprint import fingerprint
 from tabrl.problems.deriving import model
 from tabrl.worlds.world import started, why_python
 
@@ -230,3 +231,13 @@ def test_the_parts_of_a_joined_observation_are_named():
             return self.reset(), action, True
 
     assert list(tabrl.solve(Shelf).to_frame())[:3] == ["weather", "loaves 0", "loaves 1"]
+
+
+def test_only_what_the_code_reads_makes_it_another_world():
+    scope = {"__name__": "script", "table": {(row, 0): 0.5 for row in range(50)}, "price": 1}
+    exec("def pay(self): return self.price * table[3, 0]", scope)
+    before = fingerprint(scope["pay"])
+    scope["price"] = 2
+    assert fingerprint(scope["pay"]) == before
+    scope["table"][49, 0] = 0.25
+    assert fingerprint(scope["pay"]) != before

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import io
+import operator
 import pickle
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tabrl.core.plain import plain_atoms
 from tabrl.core.primitives import first_observation, transition
 from tabrl.core.streams import Stream
 from tabrl.problems.deriving import source
@@ -134,6 +136,8 @@ def frozen(value: Any, fixed: Any = (), counts: Callable[[str], bool] = bool, me
         if id(value) in met:  # one object under two names is not the same as two equal ones
             return Unset, met[id(value)][0]
         met[id(value)] = len(met), value
+    if (atoms := plain_atoms(value)) and all(map(operator.eq, atoms, atoms)):  # none is NaN
+        return tuple(value.items() if isinstance(value, dict) else value)
     if isinstance(value, tuple | list | deque):
         plain = _PLAIN.issuperset(map(type, value))
         return tuple(value) if plain else tuple([frozen(item, fixed, counts, met) for item in value])

@@ -17,6 +17,7 @@ import numpy as np
 
 from tabrl.core.fingerprint import closure_of, is_library
 from tabrl.core.part import Part
+from tabrl.core.plain import plain_atoms
 from tabrl.core.streams import Stream
 from tabrl.worlds.world import World
 
@@ -95,7 +96,7 @@ def within(values: Iterable[Any], apart_from: Iterable[Any] = ()) -> Iterator[An
         if not isinstance(value, ATOMS) and id(value) not in seen:
             seen.add(id(value))
             yield value
-            pending += contents(value)
+            pending += [] if plain_atoms(value) else contents(value)
 
 
 class Reach:
@@ -151,6 +152,9 @@ class Reach:
         elif is_helper(value) or (isinstance(value, type | ModuleType) and not is_library(value)):
             self._owners.append((value, set(), name))
             self._pending += [(getattr(value, "py_func", None), name)]
+        elif atoms := plain_atoms(value):
+            sizes = [abs(atom) for atom in set(atoms) if isinstance(atom, int | float)]
+            self._visit(max((size for size in sizes if size <= 1e6), default=0), name)
         elif isinstance(value, (*CONTAINERS, dict, np.ndarray)):
             self._pending += [(item, name) for item in contents(value)]
             if not is_library(type(value)):  # a named tuple, say, may have methods
