@@ -155,7 +155,7 @@ class ModelBasedLearner(CertaintyEquivalent, TraceLearner):
         q, policy = recommended(learned, objective, self.table.visits[learned.rows], self.deviations[learned.rows])
         if self.hidden:  # the policy that was on trial, since the model cannot be trusted to improve on it
             policy = np.where(learned.mdp.allowed[np.arange(len(policy)), standing], standing, policy)
-        return learned.recommending(q, policy)
+        return learned.venturing(learned.recommending(q, policy), policy)
 
 
 class ModelBased(Agent):

@@ -200,3 +200,15 @@ def test_posterior_sampling_swims_the_river():
 def test_values_for_the_average_are_relative_to_the_start():
     swing = tabrl.MDP.from_table([[[(1, 1, 10.0, False)]], [[(1, 0, 12.0, False)]]], 0)
     assert tabrl.train(swing, average=True, steps=500).values == pytest.approx([0, 1], abs=0.01)
+
+
+def test_an_untried_action_is_preferred_to_one_that_has_only_lost():
+    """In each of 200 deals one move of two wins, so one try of either tells which."""
+    deals = tabrl.MDP.from_table(
+        {deal: {move: [(1.0, deal, float(move == deal % 2), True)] for move in (0, 1)} for deal in range(200)},
+        start=np.full(200, 1 / 200),
+    )
+    run = tabrl.train(deals, tabrl.ModelBased(), steps=150)
+    met = np.flatnonzero(run.visits.sum(axis=1))
+    assert (run.visits[met].sum(axis=1) == 1).sum() > 30
+    assert [run.act(int(deal)) for deal in met] == list(met % 2)
