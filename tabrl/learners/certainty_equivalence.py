@@ -110,7 +110,7 @@ class LearnedModel:
     def venturing(self, q: Floats, policy: Integers) -> Floats:
         """`q` with the untried actions on top wherever the policy's has only ever led to a worse ending than usual."""
         mdp, chosen = self.mdp, (np.arange(len(q)), policy)
-        ends, pay = self.mean(mdp.terminated), self.mean(mdp.reward * mdp.terminated)
+        ends, pay = self.mean(mdp.terminated.astype(float)), self.mean(mdp.reward * mdp.terminated)
         usual = pay.sum() / (ends.sum() or 1)
         doomed = (ends[chosen] > 1 - 1e-9) & (pay[chosen] < usual - 1e-9 * abs(usual))
         return np.where(doomed[:, None] & ~mdp.allowed, usual, q)
