@@ -155,14 +155,18 @@ def windowed(display, *arguments):
     def xdotool(*words):
         return subprocess.run(["xdotool", *words], env=environment, capture_output=True, text=True).stdout.strip()
 
+    def titled(title):
+        # Looked up each time, as SDL replaces the window that it first opens.
+        windows = xdotool("search", "--onlyvisible", "--class", ".").split()
+        return next((window for window in windows if title in xdotool("getwindowname", window)), None)
+
     def press(key, title=None):
         xdotool("key", key)
-        wait_for(lambda: title is None or title in xdotool("getwindowname", window))
+        wait_for(lambda: title is None or titled(title))
 
     with subprocess.Popen([sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
-            window = wait_for(lambda: xdotool("search", "--onlyvisible", "--class", "."))
-            xdotool("windowfocus", "--sync", window)
+            xdotool("windowfocus", "--sync", wait_for(lambda: titled("Esc quits")))
             yield process, press
         finally:
             process.kill()
