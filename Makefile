@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
+# The tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test benchmarks
 
@@ -13,18 +15,21 @@ test: .venv/installed-dev $(LOWEST)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/python -m pytest -q tests/test_lowest_bounds.py
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
 
 benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
-.venv/installed: pyproject.toml
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --python .venv --editable ".[dev]"
 	touch $@
 
 # Every dependency at the lowest version that pyproject.toml allows.
