@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tabrl.core.arrays import Flags, Integers
-from tabrl.planning.accuracy import USUAL, Estimate
+from tabrl.planning.accuracy import USUAL, Estimate, allowance, scale_of
 from tabrl.planning.dynamics import EPSILON, Dynamics
 from tabrl.planning.effort import Effort
 from tabrl.planning.gains import component_gains
@@ -35,7 +35,10 @@ def total(dynamics: Dynamics, tolerance: float | None, effort: Effort) -> Estima
         gains, error, relative, best, _ = component_gains(
             dynamics, looping, number, 1e-13 * dynamics.pay[looping].max(), effort
         )
-    rich, level = gains > error, (abs(gains) <= error) & graph.states_of(looping)
+    # A loop that pays and never costs is rich, even if huge penalties beside it have blurred its gain.
+    costless = graph.end_components(looping & (dynamics.pay >= 0))[0]
+    rich = (gains > error) | np.isin(number, number[dynamics.owner[costless & paid]])
+    level = (abs(gains) <= error) & graph.states_of(looping) & ~rich
     potential = np.where(level, relative, 0)
     shaped = dynamics.shaped(1.0, potential) if level.any() else dynamics
     noise = np.where(level, 4 * error + 4 * dynamics.rounding * abs(potential).max(), 0)
@@ -48,6 +51,7 @@ def total(dynamics: Dynamics, tolerance: float | None, effort: Effort) -> Estima
     converged &= merging <= (tolerance or USUAL * max(float(abs(potential).max()), dynamics.least_pay))
     values += potential
     bound += merging + EPSILON * abs(potential)
+    converged |= bool((bound <= allowance(tolerance, values, scale_of(dynamics, values))).all())
     if rich.any():
         values[graph.distances(graph.sure_to_reach(values > -math.inf)[1], rich) >= 0] = math.inf
     return Estimate(values, policy, bound, converged)
