@@ -58,6 +58,16 @@ class Effort:
         finally:
             self._recording = recording
 
+    @contextlib.contextmanager
+    def at_most(self, work: float) -> Iterator[None]:
+        """For an attempt that is given up after so much work."""
+        left = self.work_left
+        self.work_left = given = min(left, work)
+        try:
+            yield
+        finally:
+            self.work_left = left - (given - self.work_left)
+
     def history(self) -> History:
         residual, changed, seconds = np.array(self._records, float).reshape(-1, 3).T
         return History(residual, changed.astype(np.int64), seconds)

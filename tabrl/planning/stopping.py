@@ -6,9 +6,9 @@ import numpy as np
 
 from tabrl.core.arrays import Flags, Floats, Integers
 from tabrl.planning.accuracy import Estimate
-from tabrl.planning.discounted import discounted
 from tabrl.planning.effort import Effort
 from tabrl.planning.graph import Graph
+from tabrl.planning.plateaus import until_the_end
 
 
 def with_stops(
@@ -29,11 +29,11 @@ def with_stops(
     sure, safe = graph.sure_to_reach(np.isfinite(stop) | graph.states_of(dynamics.ends))
     effort.spend(4 * dynamics.work)
     if sure.all() and not roaming.any() and not np.isfinite(stop).any():
-        return discounted(dynamics, 1.0, tolerance, effort)
+        return until_the_end(dynamics, tolerance, effort)
     best_stop = np.full(number.max() + 1, -math.inf)
     np.maximum.at(best_stop, number, np.where(sure, stop, 0))
     merged = dynamics.regrouped(number, safe & ~roaming, best_stop)
-    values, policy, error, converged, *_ = discounted(merged, 1.0, tolerance, effort)
+    values, policy, error, converged, *_ = until_the_end(merged, tolerance, effort)
     chosen = merged.origin[policy][number]
     stops = (chosen < 0) & (stop == best_stop[number])
     leaves = (chosen >= 0) & (dynamics.owner[chosen] == np.arange(dynamics.states))

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tabrl
+from tabrl.planning import plateaus
 from tabrl.planning.objective import Objective, UnboundedError, endless_share
 
 NEARLY_1 = 1 - Fraction(1, 10**80)  # values at this γ are gain / (1 − γ) + bias, to far more than 16 digits
@@ -91,6 +92,28 @@ def test_total(table):
     assert found.converged
     assert_within(found.values, truth, found.error_bound)
     assert exact_totals(table, found.policy).astype(float) == pytest.approx(found.values, rel=1e-6, abs=1e-6)
+
+
+@many
+@given(tables)
+def test_the_bound_holds_by_way_of_plateaus(monkeypatch, table):
+    for name, work in (("PLAIN_SWEEPS", 0), ("LEAST_WORK", 0), ("PROOF_SWEEPS", 10**6)):
+        monkeypatch.setattr(plateaus, name, work)
+    with contextlib.suppress(UnboundedError):
+        found = Objective().solve(tabrl.MDP.from_table(table))
+        assert_within(found.values, best_of(table, exact_totals), found.error_bound)
+
+
+def test_a_small_endless_reward_is_not_lost_beside_huge_penalties():
+    with pytest.raises(UnboundedError, match="collected for ever"):
+        Objective().solve(tabrl.MDP.from_table(random_table(3937)))
+
+
+@pytest.mark.parametrize("seed", [7434, 8582, 8807])
+def test_accuracy_is_judged_on_the_whole_value_where_a_loop_s_rewards_cancel(seed):
+    found = Objective().solve(tabrl.MDP.from_table(table := random_table(seed)))
+    assert found.converged
+    assert_within(found.values, best_of(table, exact_totals), found.error_bound)
 
 
 @many

@@ -46,6 +46,18 @@ def test_episodes_of_a_quintillion_steps(may_quit):
     assert found.converged and abs(found.start_value - 0.7) <= found.error_bound < 1e-9
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("slip", "hole"), [(0.2, 0), (2 / 3, -1)])
+def test_a_lake_on_which_play_can_linger_almost_for_ever(slip, hole, seed):
+    cells = np.where(np.random.default_rng(seed).random((60, 60)) < 0.1, "H", ".")
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    lake = tabrl.MDP.from_grid(["".join(row) for row in cells], slip, hole_reward=hole)
+    found = Objective().solve(lake)
+    assert found.converged and found.error_bound <= 1e-10 and found.values.max() <= 1 + found.error_bound
+    assert endless_share(lake, found.policy) == 0
+    assert Objective(1 - 1e-13).solve(lake).values == pytest.approx(found.values, abs=1e-7)
+
+
 @pytest.mark.parametrize("states", [2999, 3001, 30_001])
 def test_a_fair_walk(states):
     def moves(state):
