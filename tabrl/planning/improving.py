@@ -14,6 +14,7 @@ from tabrl.planning.sweeps import Goal, sweep
 
 SWEEPS = 4  # in each round
 MOST_STALLS = 30  # rounds in a row that neither raise a value nor cut the Bellman error
+MOST_SLOW = 200  # rounds in a row that hardly cut it, besides one for each state
 LONGEST = 1e7  # the horizon beyond which a policy is made to end, rather than discounted
 
 
@@ -51,7 +52,7 @@ def improve(
         errors, exact = abs(best - values), exact and not changed
         effort.record("inexact policy iteration", float(errors.max()), changed, aim)
         progress.note(values, excess := float((errors - noise).max()), aim + 8 * noise)
-        if excess <= aim or exact or effort.exhausted or progress.stalls > MOST_STALLS:
+        if excess <= aim or exact or effort.exhausted or progress.stuck:
             return Improved(values, policy, q, exact)
         # While many actions change, a policy's values are soon out of date, and need not be found closely.
         reduction = min(0.01, max(1e-4, 10 * changed / dynamics.states)) * progress.caution
@@ -82,6 +83,11 @@ class _Progress:
         self.stalls = 0 if residual < self.least or (values - self.highest > noise).any() else self.stalls + 1
         self.slow, self.milestone = (0, residual) if residual < self.milestone / 4 else (self.slow + 1, self.milestone)
         self.least, self.highest = min(self.least, residual), np.maximum(self.highest, values)
+
+    @property
+    def stuck(self) -> bool:
+        """Values can also rise for ever, round a loop that loses less than rounding or slack adds to it."""
+        return self.stalls > MOST_STALLS or self.slow > MOST_SLOW + len(self.highest)
 
     @property
     def caution(self) -> float:

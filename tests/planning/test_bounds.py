@@ -116,6 +116,12 @@ def test_accuracy_is_judged_on_the_whole_value_where_a_loop_s_rewards_cancel(see
     assert_within(found.values, best_of(table, exact_totals), found.error_bound)
 
 
+def test_a_loop_that_loses_less_than_rounding_does_not_hold_the_solver_for_ever():
+    found = Objective(average=True).solve(tabrl.MDP.from_table(table := random_table(4182)))
+    assert found.converged
+    assert_within(found.gains, best_of(table, exact_gains), found.error_bound)
+
+
 @many
 @given(tables)
 def test_average(table):
