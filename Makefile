@@ -12,7 +12,7 @@ demo: .venv/installed
 test: .venv/installed-dev $(LOWEST)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	PYTHONHASHSEED=0 $(BIN)/mypy  # what it infers can vary with the hash seed
 	$(BIN)/lint-imports
 	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/python -m pytest -q tests/test_lowest_bounds.py
 	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
@@ -25,7 +25,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/installed: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --editable .
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tabrl.core.arrays import AnyArray
 from tabrl.core.errors import TabrlError, whole
 from tabrl.models.outcomes import TOLERANCE, Outcomes
 from tabrl.states.base import check_size
@@ -59,7 +60,8 @@ class _Listing:
                 f"reward, terminated), with states that are hashable, such as tuples; it gave {rows[0]!r} ({error})"
             ) from None
         pairs = (state << 32 | np.array(actions))[counts > 0], counts[counts > 0]
-        for column, values in zip(self.columns + self.pairs, (after, reward, probability, ended, *pairs), strict=True):
+        added: tuple[AnyArray, ...] = after, reward, probability, ended, *pairs
+        for column, values in zip(self.columns + self.pairs, added, strict=True):
             column.frombytes(values.tobytes())
 
 
